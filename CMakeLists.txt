@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.20)
+project(tilewright VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra)
+include_directories(include src)
+
+foreach(layer base device ir front pass cpu compile runtime)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
+  if(sources)
+    add_library(tw_${layer} STATIC ${sources})
+  endif()
+endforeach()

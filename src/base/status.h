@@ -1,0 +1,29 @@
+/* Records the calling thread's latest failure. */
+#ifndef TW_BASE_STATUS_H
+#define TW_BASE_STATUS_H
+
+#include <stdarg.h>
+#include <tilewright/types.h>
+
+#define TW_PRINTF(pattern, first) __attribute__((format(printf, pattern, first)))
+
+/* A position in kernel source, with the chain of inlined calls that led there. */
+typedef struct tw_loc {
+    const char *file;
+    const char *function;
+    const char *line_text; /* the whole source line, ended by a newline or NUL; may be NULL */
+    int line;
+    int column;        /* from 1, in characters of the file's line */
+    int column_offset; /* the indentation that `line_text` lacks */
+    bool in_prelude;   /* errors are reported at the nearest caller outside the prelude */
+    const struct tw_loc *caller;
+} tw_loc;
+
+/* Both return `status`. The arguments may point into the previous error. */
+tw_status tw_fail(tw_status status, const char *format, ...) TW_PRINTF(2, 3);
+tw_status tw_fail_at(tw_status status, const tw_loc *loc, const char *format, va_list args)
+    TW_PRINTF(3, 0);
+
+tw_status tw_fail_memory(void);
+
+#endif

@@ -1,0 +1,22 @@
+/* What a processor offers to generated code. */
+#ifndef TW_DEVICE_CPU_FEATURES_H
+#define TW_DEVICE_CPU_FEATURES_H
+
+#include <tilewright/types.h>
+
+/* Rows of a table, so their strings are static. */
+typedef struct tw_cpu_features {
+    const char *name; /* "x86-64", "avx2", "avx512" or "neon" */
+    const char *llvm_triple;
+    const char *llvm_processor;
+    const char *llvm_features;
+    int vector_bytes;
+    bool converts_fp16; /* has instructions between fp16 and fp32 */
+} tw_cpu_features;
+
+/* NULL for an unknown name. */
+const tw_cpu_features *tw_cpu_features_named(const char *name);
+/* The best row that this processor can run, or the one TILEWRIGHT_CPU names if it can run that. */
+tw_status tw_cpu_features_of_host(const tw_cpu_features **features);
+
+#endif

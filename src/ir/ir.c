@@ -1,0 +1,144 @@
+/* Queries on types, ops, values and regions. */
+#include "ir/ir.h"
+
+#include <string.h>
+
+#define TW_OP_ROW(id, text, operands, attributes, regions, traits) \
+    {text, operands, attributes, regions, traits},
+const tw_op_info tw_op_table[] = {TW_OPS(TW_OP_ROW)};
+const int tw_op_table_size = TW_COUNT_OF(tw_op_table);
+
+tw_type tw_type_scalar(tw_dtype dtype)
+{
+    return (tw_type){.dtype = dtype};
+}
+
+tw_type tw_type_pointer(tw_dtype pointee)
+{
+    return (tw_type){.dtype = TW_POINTER, .pointee = pointee};
+}
+
+tw_type tw_type_tile(tw_compiler *c, tw_type element, int rank, const int32_t *shape)
+{
+    element.rank = rank;
+    element.shape = rank ? TW_COPY_ARRAY(c, int32_t, shape, rank) : NULL;
+    return element;
+}
+
+tw_type tw_type_shaped_like(tw_type element, tw_type shaped)
+{
+    element.rank = shaped.rank;
+    element.shape = shaped.shape;
+    return element;
+}
+
+tw_type tw_type_with_dtype(tw_type shaped, tw_dtype dtype)
+{
+    return tw_type_shaped_like(tw_type_scalar(dtype), shaped);
+}
+
+tw_type tw_type_element(tw_type type)
+{
+    return (tw_type){.dtype = type.dtype, .pointee = type.pointee};
+}
+
+tw_type tw_type_with_length(tw_compiler *c, tw_type type, int axis, int32_t length)
+{
+    int32_t *shape = TW_COPY_ARRAY(c, int32_t, type.shape, type.rank);
+    shape[axis] = length;
+    type.shape = shape;
+    return type;
+}
+
+tw_type tw_type_without_axis(tw_compiler *c, tw_type type, int axis)
+{
+    int32_t shape[TW_MAX_RANK];
+    for (int i = 0; i + 1 < type.rank; i++)
+        shape[i] = type.shape[i < axis ? i : i + 1];
+    return tw_type_tile(c, type, type.rank - 1, shape);
+}
+
+int64_t tw_type_count(tw_type type)
+{
+    int64_t count = 1;
+    for (int i = 0; i < type.rank; i++)
+        count *= type.shape[i];
+    return count;
+}
+
+bool tw_type_same_shape(tw_type a, tw_type b)
+{
+    return a.rank == b.rank &&
+           (a.rank == 0 || memcmp(a.shape, b.shape, (size_t)a.rank * sizeof(int32_t)) == 0);
+}
+
+bool tw_type_equal(tw_type a, tw_type b)
+{
+    return a.dtype == b.dtype && a.pointee == b.pointee && tw_type_same_shape(a, b);
+}
+
+bool tw_op_has(const tw_op *op, unsigned traits)
+{
+    return (tw_op_table[op->code].traits & traits) != 0;
+}
+
+int tw_op_region_count(const tw_op *op)
+{
+    return tw_op_table[op->code].region_count;
+}
+
+unsigned tw_op_effects(const tw_op *op)
+{
+    unsigned effects = tw_op_table[op->code].traits & TW_UPDATES;
+    bool is_volatile = op->code == TW_OP_LOAD && op->attributes[0];
+    if (is_volatile)
+        effects |= TW_ORDERS;
+    for (int i = 0; i < tw_op_region_count(op); i++) {
+        TW_EACH_OP (inner, op->regions[i])
+            effects |= tw_op_effects(inner);
+    }
+    return effects;
+}
+
+void tw_op_remove(tw_op *op)
+{
+    *(op->previous ? &op->previous->next : &op->parent->first) = op->next;
+    *(op->next ? &op->next->previous : &op->parent->last) = op->previous;
+}
+
+tw_op *tw_value_defined_by(const tw_value *value, tw_opcode code)
+{
+    return value->op && value->op->code == code ? value->op : NULL;
+}
+
+tw_value *tw_value_uniform(tw_value *value)
+{
+    const tw_op *broadcast = tw_value_defined_by(value, TW_OP_BROADCAST);
+    if (broadcast)
+        value = broadcast->operands[0];
+    return value->type.rank == 0 ? value : NULL;
+}
+
+bool tw_value_constant(const tw_value *value, uint64_t *bits)
+{
+    const tw_op *broadcast = tw_value_defined_by(value, TW_OP_BROADCAST);
+    const tw_op *constant =
+        tw_value_defined_by(broadcast ? broadcast->operands[0] : value, TW_OP_CONSTANT);
+    if (constant)
+        *bits = (uint64_t)constant->attributes[0];
+    return constant != NULL;
+}
+
+bool tw_value_equals(const tw_value *value, int64_t integer)
+{
+    uint64_t bits = 0;
+    return tw_dtype_is_integer(value->type.dtype) && tw_value_constant(value, &bits) &&
+           bits == (uint64_t)integer;
+}
+
+bool tw_region_contains(const tw_region *outer, const tw_region *inner)
+{
+    while (inner && inner->depth > outer->depth)
+        inner = inner->outer;
+    return inner == outer;
+}
