@@ -1,0 +1,26 @@
+# tilewright._native. It keeps to CPython 3.11's limited API, so one build serves later versions.
+
+file(GLOB binding_sources CONFIGURE_DEPENDS python/binding/*.c)
+if(NOT binding_sources)
+  return()
+endif()
+
+find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  tw_report_missing("Python 3.11 or later, with its headers" python3-dev
+                    "To build only the C library, pass -DTILEWRIGHT_PYTHON=OFF.")
+endif()
+
+add_library(_native MODULE ${binding_sources})
+target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030B0000)
+target_link_libraries(_native PRIVATE Python::Module $<LINK_ONLY:tw_runtime>)
+set_target_properties(_native PROPERTIES PREFIX "" SUFFIX .abi3.so)
+tw_export_only(_native PyInit__native)
+
+if(SKBUILD)
+  install(TARGETS _native DESTINATION tilewright COMPONENT python)
+else()
+  # Beside the Python sources, so that a checkout runs with PYTHONPATH=python.
+  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY
+                                           ${PROJECT_SOURCE_DIR}/python/tilewright)
+endif()

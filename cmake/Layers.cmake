@@ -1,0 +1,46 @@
+# One static library for each folder of src/, linked to the layers that it may use.
+
+function(tw_add_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
+  if(NOT sources)
+    set(sources ${PROJECT_BINARY_DIR}/empty.c)
+    file(CONFIGURE OUTPUT ${sources} CONTENT "typedef int empty;\n")
+  endif()
+  add_library(tw_${name} STATIC ${sources})
+  target_include_directories(tw_${name} PUBLIC src)
+  target_link_libraries(tw_${name} PUBLIC ${ARGN})
+  set(TW_LAYERS tw_${name} ${TW_LAYERS} PARENT_SCOPE)
+endfunction()
+
+tw_add_layer(base m Threads::Threads)
+tw_add_layer(device tw_base ${CMAKE_DL_LIBS})
+tw_add_layer(ir tw_base)
+tw_add_layer(front tw_ir)
+tw_add_layer(pass tw_ir)
+if(TILEWRIGHT_CPU)
+  include(cmake/LLVM.cmake)
+  tw_add_layer(cpu tw_pass)
+  target_link_libraries(tw_cpu PRIVATE tw_llvm)
+  tw_add_layer(compile tw_front tw_cpu tw_device)
+  target_compile_definitions(tw_compile PUBLIC TW_HAS_CPU_BACK_END)
+else()
+  tw_add_layer(compile tw_front tw_pass tw_device)
+endif()
+tw_add_layer(runtime tw_compile)
+
+include(cmake/Prelude.cmake OPTIONAL)
+
+target_compile_definitions(tw_base PRIVATE $<$<CONFIG:Debug>:TW_ALWAYS_VERIFY>)
+target_compile_definitions(tw_runtime PRIVATE TW_PROJECT_VERSION="${PROJECT_VERSION}")
+
+# Cached code is only valid for the compiler that made it.
+file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS include/*.h src/*.c src/*.h src/*.py)
+set(identity_source ${PROJECT_BINARY_DIR}/generated/build_identity.c)
+add_custom_command(
+  OUTPUT ${identity_source}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${identity_source} -DLLVM=${TW_LLVM_VERSION}
+          -P cmake/WriteIdentity.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ${identity_inputs} cmake/WriteIdentity.cmake
+  VERBATIM)
+target_sources(tw_compile PRIVATE ${identity_source})

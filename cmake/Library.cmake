@@ -1,0 +1,23 @@
+# libtilewright, for programs in C, and the examples that use it.
+
+list(TRANSFORM TW_LAYERS REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE layer_objects)
+add_library(tilewright SHARED ${layer_objects})
+target_link_libraries(tilewright PRIVATE tw_runtime)
+set_target_properties(tilewright PROPERTIES LINKER_LANGUAGE C VERSION ${PROJECT_VERSION}
+                                            SOVERSION ${PROJECT_VERSION_MAJOR})
+# Of the tw_ names, only those marked TW_API are visible to begin with.
+tw_export_only(tilewright "tw_*")
+
+install(TARGETS tilewright COMPONENT library)
+install(DIRECTORY include/tilewright TYPE INCLUDE COMPONENT library)
+
+file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
+foreach(source ${examples})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(example_${name} ${source})
+  target_link_libraries(example_${name} PRIVATE tilewright m)
+  target_link_options(example_${name} PRIVATE LINKER:--allow-shlib-undefined)
+  set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
+                                                   RUNTIME_OUTPUT_DIRECTORY examples)
+  list(APPEND TW_EXAMPLES example_${name})
+endforeach()

@@ -1,0 +1,44 @@
+# Each tests/c/test_*.c is a cmocka program; the other C files there are helpers that all share.
+
+find_library(CMOCKA_LIBRARY cmocka)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+if(NOT CMOCKA_LIBRARY OR NOT CMOCKA_INCLUDE_DIR)
+  tw_report_missing("cmocka for its tests" libcmocka-dev
+                    "To build without the tests, pass -DTILEWRIGHT_TESTS=OFF.")
+endif()
+
+enable_testing()
+
+function(tw_add_test name)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 ENVIRONMENT
+                       "TILEWRIGHT_VERIFY=1;TILEWRIGHT_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+endfunction()
+
+add_library(tw_testing INTERFACE)
+target_include_directories(tw_testing SYSTEM INTERFACE ${CMOCKA_INCLUDE_DIR})
+target_compile_definitions(tw_testing INTERFACE TW_TESTS_DIR="${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(tw_testing INTERFACE tw_runtime ${CMOCKA_LIBRARY})
+
+file(GLOB tests CONFIGURE_DEPENDS tests/c/test_*.c)
+file(GLOB helpers CONFIGURE_DEPENDS tests/c/*.c)
+list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+if(helpers)
+  add_library(tw_test_helpers STATIC ${helpers})
+  target_link_libraries(tw_test_helpers PUBLIC tw_testing)
+  set(helper_library tw_test_helpers)
+endif()
+
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${helper_library} tw_testing)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+  tw_add_test(${name})
+endforeach()
+
+if(TILEWRIGHT_CPU)
+  foreach(example ${TW_EXAMPLES})
+    tw_add_test(${example})
+  endforeach()
+endif()
