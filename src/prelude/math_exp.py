@@ -1,0 +1,76 @@
+"""Exponentials, and the functions that are one step from them."""
+
+import triton.language as tl
+
+from .math_base import (
+    _LN_2,
+    _LOG2_E,
+    _at_least,
+    _at_most,
+    _copy_sign,
+    _from_word,
+    _like,
+    _pick,
+    _polynomial,
+    _power_of_two,
+    _rounder,
+    _word,
+)
+from .math_tables import _EXP2_32, _EXP2_64, _EXP_32, _EXP_64, _EXPM1_32, _EXPM1_64
+
+
+def _exponent_rounder(x):
+    """The rounder whose sums _scale takes: its offset is twice the exponent's bias."""
+    return _rounder(x, 254 if x.dtype == tl.float32 else 2046)
+
+
+def _scale(x, rounded):
+    """x * 2**n, given rounded = n + _exponent_rounder(x) and |n| at most twice the bias.
+
+    Two factors reach the subnormals with one rounding. At the lowest n both are zero, so the
+    masked lanes of a softmax meet no subnormal, which is slow on some processors.
+    """
+    fields = _word(rounded)
+    half = _power_of_two(fields >> 1)
+    rest = _from_word(_word(_power_of_two(fields)) - _word(half))
+    return x * half * rest
+
+
+def _subtract_ln2(x, n):
+    """x - n * ln(2), with ln(2) in two parts."""
+    r = tl.fma(n, _like(x, -_LN_2), x)
+    return tl.fma(n, _pick(x, 1.904654299957768e-09, -2.3190468138462996e-17), r)
+
+
+def _exp_body(x):
+    x = _at_most(_at_least(x, _pick(x, -176.0, -1418.0)), _pick(x, 90.0, 712.0))
+    rounded = tl.fma(x, _like(x, _LOG2_E), _exponent_rounder(x))
+    r = _subtract_ln2(x, rounded - _exponent_rounder(x))
+    return _scale(_polynomial(r, _EXP_32, _EXP_64), rounded)
+
+
+def _exp2_body(x):
+    x = _at_most(_at_least(x, _pick(x, -254.0, -2046.0)), _pick(x, 129.0, 1025.0))
+    rounded = x + _exponent_rounder(x)
+    r = x - (rounded - _exponent_rounder(x))
+    return _scale(_polynomial(r, _EXP2_32, _EXP2_64), rounded)
+
+
+def _expm1_reduced(r):
+    """exp(r) - 1 for |r| <= ln(2) / 2."""
+    return tl.fma(r * r, _polynomial(r, _EXPM1_32, _EXPM1_64), r)
+
+
+def _expm1_moderate(x):
+    """exp(x) - 1 where exp(x) is a normal number. Its error grows with x, as ln(2) has one part."""
+    rounder = _rounder(x, 127 if x.dtype == tl.float32 else 1023)
+    rounded = tl.fma(x, _like(x, _LOG2_E), rounder)
+    r = tl.fma(rounded - rounder, _like(x, -_LN_2), x)
+    power = _power_of_two(_word(rounded))
+    return tl.fma(power, _expm1_reduced(r), power - 1.0)
+
+
+def _tanh_body(x):
+    a = _at_most(tl.abs(x), _pick(x, 10.0, 20.0))
+    grown = _expm1_moderate(a + a)
+    return _copy_sign(grown / (grown + 2.0), x)
