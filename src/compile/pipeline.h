@@ -1,0 +1,38 @@
+/* The stages of one compilation, in order. Each function takes a job whose earlier stages ran. */
+#ifndef TW_COMPILE_PIPELINE_H
+#define TW_COMPILE_PIPELINE_H
+
+#include "compile/compile.h"
+#include "cpu/cpu.h"
+
+enum {
+    TW_COMPILE_STAGE_COUNT = TW_COMPILE_ASSEMBLY + 1
+};
+
+/* Starts zeroed but for its inputs. Free with tw_job_free. */
+typedef struct tw_job {
+    const tw_front_request *request; /* or NULL, to read `ir_text` */
+    const char *ir_text;
+    tw_compile_options options;
+    bool keep_stages;
+
+    tw_compiler compiler;
+    tw_function *kernel;
+    const char *name; /* a copy that outlives the host's strings */
+    tw_cpu_output output;
+    void *object;
+    void *assembly;
+    /* NULL until its stage has run. Only the first is made unless `keep_stages` is set. */
+    const char *texts[TW_COMPILE_STAGE_COUNT];
+} tw_job;
+
+tw_status tw_job_read(tw_job *job);
+tw_status tw_job_optimise(tw_job *job);
+tw_status tw_job_lower(tw_job *job);
+/* These two no longer need the host. The first completes `output.image`. */
+tw_status tw_job_emit_object(tw_job *job);
+tw_status tw_job_emit_assembly(tw_job *job);
+
+void tw_job_free(tw_job *job);
+
+#endif

@@ -1,0 +1,88 @@
+#include "compile/stages.h"
+
+#include "base/folder.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    STEM_SIZE = 100,
+    HASH_DIGITS_SHOWN = 12
+};
+
+const char *tw_compile_stage_name(tw_compile_stage stage)
+{
+    static const char *const names[TW_COMPILE_STAGE_COUNT] = {"front", "optimised", "plan",
+                                                              "loops", "llvm",      "asm"};
+    return (unsigned)stage < TW_COMPILE_STAGE_COUNT ? names[stage] : NULL;
+}
+
+static tw_status run_as_far_as(tw_job *job, tw_compile_stage stage)
+{
+    tw_status status = tw_job_read(job);
+    if (status == TW_OK && stage >= TW_COMPILE_OPTIMISED_IR)
+        status = tw_job_optimise(job);
+    if (status == TW_OK && stage >= TW_COMPILE_PLAN)
+        status = tw_job_lower(job);
+    if (status == TW_OK && stage >= TW_COMPILE_ASSEMBLY)
+        status = tw_job_emit_assembly(job);
+    return status;
+}
+
+tw_status tw_compiled_text(const tw_compiled *compiled, tw_compile_stage stage, char **text)
+{
+    *text = NULL;
+    if (!tw_compile_stage_name(stage))
+        return tw_fail(TW_ERROR_VALUE, "there is no stage %d; they go from 0 to %d", (int)stage,
+                       TW_COMPILE_STAGE_COUNT - 1);
+    tw_job job = {.ir_text = compiled->front_ir, .options = compiled->options, .keep_stages = true};
+    tw_status status = run_as_far_as(&job, stage);
+    if (status == TW_OK) {
+        *text = strdup(job.texts[stage] ? job.texts[stage] : "");
+        if (!*text)
+            status = tw_fail_memory();
+    }
+    tw_job_free(&job);
+    return status;
+}
+
+/* A kernel's name is the user's text, and must not steer the path. */
+static void make_stem(char stem[STEM_SIZE], const char *name)
+{
+    static const char plain[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    (void)snprintf(stem, STEM_SIZE, "%s", name);
+    for (char *at = stem; *at; at++) {
+        if (!strchr(plain, *at))
+            *at = '_';
+    }
+}
+
+static tw_status fail_to_dump(const char *path)
+{
+    return tw_fail(
+        TW_ERROR_VALUE,
+        "cannot write to '%s' (%s); set TILEWRIGHT_DUMP to a writable folder, or unset it", path,
+        strerror(errno));
+}
+
+tw_status tw_job_dump(const tw_job *job, const char *path, const char *hash)
+{
+    tw_folder folder;
+    if (!tw_folder_open(path, &folder))
+        return fail_to_dump(path);
+    char stem[STEM_SIZE];
+    make_stem(stem, job->name);
+    tw_status status = TW_OK;
+    for (int stage = 0; stage < TW_COMPILE_STAGE_COUNT && status == TW_OK; stage++) {
+        char name[NAME_MAX + 1];
+        (void)snprintf(name, sizeof name, "%s.%.*s.%s", stem, HASH_DIGITS_SHOWN, hash,
+                       tw_compile_stage_name((tw_compile_stage)stage));
+        const char *text = job->texts[stage];
+        if (text && !tw_folder_write(folder, name, text, strlen(text)))
+            status = fail_to_dump(path);
+    }
+    tw_folder_close(folder);
+    return status;
+}
