@@ -1,0 +1,82 @@
+"""The CPU, described in the terms that code written for GPUs expects."""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from .. import knobs
+from .compiler import BaseBackend, GPUTarget
+from .driver import DriverBase
+
+_TARGET = GPUTarget("cpu", "", 32)
+
+
+@dataclasses.dataclass(frozen=True)
+class CPUOptions:
+    debug: bool = False
+    enable_fp_fusion: bool = dataclasses.field(
+        default_factory=lambda: knobs.language.default_fp_fusion
+    )
+    # Callers set these and read them back, but they change nothing on a CPU.
+    num_warps: int = 4
+    num_stages: int = 3
+    num_ctas: int = 1
+    maxnreg: int | None = None
+    sanitize_overflow: bool = True
+
+
+class CPUBackend(BaseBackend):
+    @staticmethod
+    def supports_target(target: GPUTarget) -> bool:
+        return target.backend == _TARGET.backend
+
+    def hash(self) -> str:
+        return f"cpu-{os.uname().machine}-{self.target.arch}"
+
+    def parse_options(self, options: Mapping[str, Any]) -> CPUOptions:
+        names = (field.name for field in dataclasses.fields(CPUOptions))
+        given = {name: options[name] for name in names if options.get(name) is not None}
+        return CPUOptions(**given)
+
+
+class _Utilities:
+    def get_device_properties(self, device: object = 0) -> dict[str, int]:
+        # Programs divide by the last three to size their grids, so they are those of a roomy GPU.
+        return {
+            "multiprocessor_count": len(os.sched_getaffinity(0)),
+            "max_shared_mem": 256 * 1024,
+            "max_num_regs": 64 * 1024,
+            "warpSize": _TARGET.warp_size,
+        }
+
+
+class CPUDriver(DriverBase):
+    """One device, whose launches have finished when they return."""
+
+    utils = _Utilities()
+
+    @classmethod
+    def is_active(cls) -> bool:
+        return True
+
+    def get_current_target(self) -> GPUTarget:
+        return _TARGET
+
+    def get_current_device(self) -> int:
+        return 0
+
+    def get_current_stream(self, device: object = 0) -> int:
+        return 0
+
+    def get_active_torch_device(self) -> Any:
+        import torch
+
+        return torch.device("cpu")
+
+    def get_benchmarker(self) -> Callable[..., Any]:
+        from ..testing import do_bench
+
+        # A CPU has no clocks to ramp up, so brief runs rank configurations well enough.
+        return functools.partial(do_bench, warmup=5, rep=25)

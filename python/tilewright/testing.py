@@ -1,0 +1,126 @@
+"""Timing and comparing kernels."""
+
+import math
+import statistics
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from ._report import Benchmark, Mark, perf_report
+
+__all__ = ["Benchmark", "Mark", "assert_close", "do_bench", "do_bench_cudagraph", "perf_report"]
+
+_SUMMARIES: dict[str, Callable[[list[float]], Any]] = {
+    "min": min,
+    "max": max,
+    "mean": statistics.fmean,
+    "median": statistics.median,
+    "all": list,
+}
+
+
+def _quantile(ordered: list[float], fraction: float) -> float:
+    position = fraction * (len(ordered) - 1)
+    below, above = ordered[math.floor(position)], ordered[math.ceil(position)]
+    return below + (above - below) * (position % 1)
+
+
+def _wait_for_gpu() -> None:
+    """A peer may be one of PyTorch's CUDA operators, which return before they finish."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+
+
+def _time_calls(fn: Callable[[], object], budget_ms: float, tensors: Sequence[Any]) -> list[float]:
+    """The milliseconds taken by each call, of as many as fit the budget and one at least."""
+    times: list[float] = []
+    deadline = time.perf_counter() + budget_ms / 1e3
+    while not times or time.perf_counter() < deadline:
+        for tensor in tensors:
+            tensor.grad = None
+        start = time.perf_counter()
+        fn()
+        _wait_for_gpu()
+        times.append(1e3 * (time.perf_counter() - start))
+    return times
+
+
+def do_bench(
+    fn: Callable[[], object],
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> Any:
+    """The time of `fn()` in milliseconds, over `rep` ms of calls that follow `warmup` ms of them.
+
+    Gives the `quantiles` (fractions from 0 to 1) if there are any, else the summary that
+    `return_mode` names: "min", "max", "mean", "median" or "all". The gradients of the tensors in
+    `grad_to_none` are dropped before each call. The processor's caches stay warm between calls.
+    """
+    if return_mode not in _SUMMARIES:
+        raise ValueError(f"return_mode is {return_mode!r}; choose from {', '.join(_SUMMARIES)}")
+    if quantiles is not None and not all(0 <= fraction <= 1 for fraction in quantiles):
+        raise ValueError(f"quantiles are {quantiles}; each must be from 0 to 1")
+    tensors = [] if grad_to_none is None else list(grad_to_none)
+    fn()  # may compile
+    _time_calls(fn, warmup, tensors)
+    times = _time_calls(fn, rep, tensors)
+    if quantiles is None:
+        return _SUMMARIES[return_mode](times)
+    times.sort()
+    values = [_quantile(times, fraction) for fraction in quantiles]
+    return values[0] if len(values) == 1 else values
+
+
+def do_bench_cudagraph(
+    fn: Callable[[], object],
+    rep: float = 20,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> Any:
+    """As `do_bench`: a CPU has no graphs to replay."""
+    return do_bench(fn, rep / 4, rep, grad_to_none, quantiles, return_mode)
+
+
+def _as_array(value: Any) -> Any:
+    import numpy as np
+
+    if not hasattr(value, "detach"):
+        return np.asarray(value)
+    tensor = value.detach().cpu()
+    # NumPy lacks bf16 and fp8, and fp32 holds them exactly.
+    is_narrow = tensor.is_floating_point() and tensor.element_size() < 4
+    return (tensor.float() if is_narrow else tensor).numpy()
+
+
+def assert_close(
+    x: Any,
+    y: Any,
+    atol: float | Callable[[Any], float] | None = None,
+    rtol: float | Callable[[Any], float] | None = None,
+    err_msg: str = "",
+) -> None:
+    """Asserts that `|x - y| <= atol + rtol * |y|` throughout, with NaN equal to NaN.
+
+    Takes tensors, arrays and numbers. A tolerance may be a function of `x.dtype`. The defaults
+    are Triton's: 0.01 for `atol` and 0 for `rtol`.
+    """
+    import numpy as np
+
+    actual, expected = _as_array(x), _as_array(y)
+    dtype = getattr(x, "dtype", actual.dtype)
+    absolute = atol(dtype) if callable(atol) else atol
+    relative = rtol(dtype) if callable(rtol) else rtol
+    np.testing.assert_allclose(
+        actual,
+        expected,
+        atol=1e-2 if absolute is None else absolute,
+        rtol=relative or 0,
+        equal_nan=True,
+        err_msg=err_msg,
+    )
