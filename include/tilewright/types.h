@@ -23,7 +23,8 @@ typedef enum tw_status {
     TW_ERROR_HOST,          /* a host callback failed */
     TW_ERROR_DEVICE,        /* the device is missing or refused the work */
     TW_ERROR_FAULT,         /* a running kernel reported a fault */
-    TW_ERROR_INTERNAL       /* a bug in Tilewright */
+    TW_ERROR_INTERNAL,      /* a bug in Tilewright */
+    TW_ERROR_OVERFLOW       /* an integer argument does not fit its type */
 } tw_status;
 
 typedef struct tw_error {
@@ -95,6 +96,7 @@ typedef enum tw_arg_kind {
 /* A launch argument or a compile-time value. It borrows whatever it points to. */
 typedef struct tw_arg {
     tw_arg_kind kind;
+    bool is_constexpr; /* at a launch: compile it in, whatever the parameter's annotation */
     union {
         bool boolean;
         struct {

@@ -1,0 +1,109 @@
+/* Kernels: binding arguments, compiling on first use, and launching. Any thread may make any call,
+   and threads may share a kernel. */
+#ifndef TILEWRIGHT_KERNEL_H
+#define TILEWRIGHT_KERNEL_H
+
+#include <tilewright/host.h>
+#include <tilewright/module.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Of a kernel's parameters, of a call's arguments, and of the run-time values among them. */
+#define TW_MAX_ARGUMENTS 512
+#define TW_MAX_TUPLE_DEPTH 16
+
+/* A kernel function with every variant compiled from it so far. Reference counted. */
+typedef struct tw_kernel tw_kernel;
+/* A kernel's code for one combination of argument types and constants. Its kernel owns it. */
+typedef struct tw_variant tw_variant;
+
+/* The caller owns the one reference in `*kernel`, which is NULL after a failure. The kernel keeps
+   the module alive. */
+TW_API tw_status tw_kernel_from_module(tw_module *module, const char *name, tw_kernel **kernel);
+
+/* Both accept NULL. */
+TW_API void tw_kernel_retain(tw_kernel *kernel);
+TW_API void tw_kernel_release(tw_kernel *kernel);
+
+/* Runs x by y by z programs and returns when all have finished. The arguments are positional. */
+TW_API tw_status tw_kernel_launch(tw_kernel *kernel, int64_t x, int64_t y, int64_t z,
+                                  const tw_arg *args, size_t count);
+
+/* A launch in full. Start from zero, so that fields added later keep their defaults. */
+typedef struct tw_call {
+    size_t size;     /* sizeof(tw_call) */
+    int64_t grid[3]; /* each from 0 to 2^31 - 1; give 1 for an unused axis */
+    const tw_arg *args;
+    size_t count;
+    /* The names of the last `name_count` arguments: parameters, or Triton's launch options. */
+    const char *const *names;
+    size_t name_count;
+    bool debug; /* keep run-time assertions, as the option "debug" does */
+    /* If set, these bracket a run that may be long, so that a host can give up its own lock. */
+    void (*before_wait)(void *data);
+    void (*after_wait)(void *data);
+    void *wait_data;
+} tw_call;
+
+/* `variant` may be NULL; otherwise it receives what ran. */
+TW_API tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **variant);
+
+/* Compiles what tw_kernel_call would run, and ignores the grid. For a parameter that is not
+   constexpr, a type stands for any run-time value of that type. */
+TW_API tw_status tw_kernel_compile(tw_kernel *kernel, const tw_call *call, tw_variant **variant);
+
+/* Launches with the variant's own types and constants. The arguments are positional: either all
+   of them, or all but the constants. If buffers overlap in a way that the variant does not allow
+   for, a sibling that does is compiled and runs in its place. */
+TW_API tw_status tw_variant_call(tw_variant *variant, const tw_call *call);
+
+/* These strings last as long as the kernel. */
+TW_API const char *tw_variant_name(const tw_variant *variant);
+TW_API const char *tw_variant_hash(const tw_variant *variant);
+
+/* The steps from source to machine code, by index; NULL past the last. */
+TW_API const char *tw_stage_name(size_t index);
+/* The variant as text after that step. The caller frees `*text` with free(). */
+TW_API tw_status tw_variant_text(const tw_variant *variant, const char *stage, char **text);
+
+/* How many threads, the caller included, a long launch would use now. */
+TW_API int tw_thread_count(void);
+
+/* ---- For language bindings ---- */
+
+typedef struct tw_kernel_parameter {
+    const char *name;
+    const tw_arg *type;          /* the annotation, a TW_ARG_TYPE; NULL for none */
+    const tw_arg *default_value; /* NULL for none */
+    bool is_constexpr;
+    bool is_const; /* a pointer that the kernel may not store through */
+    bool do_not_specialize;
+    bool is_positional_only;
+    bool is_keyword_only;
+    bool is_variadic; /* takes the remaining positional arguments as a tuple */
+} tw_kernel_parameter;
+
+typedef struct tw_signature {
+    size_t size;           /* sizeof(tw_signature) */
+    size_t parameter_size; /* sizeof(tw_kernel_parameter) */
+    const char *name;
+    const tw_kernel_parameter *parameters;
+    size_t parameter_count;
+} tw_signature;
+
+/* Copies `host` and `signature`. Handles are compared by address, so `function`, and every handle
+   in a default or in a later argument, must outlive the kernel. A kernel assumes that the host's
+   answers do not change: when one does, make a new kernel. */
+TW_API tw_status tw_kernel_from_host(const tw_host *host, void *function,
+                                     const tw_signature *signature, tw_kernel **kernel);
+
+/* Checks a call's argument count and names, and reads none of its values. `parameters[i]` receives
+   the index of the parameter that `call->names[i]` names, or -1 for a launch option. */
+TW_API tw_status tw_kernel_match(const tw_kernel *kernel, const tw_call *call, int *parameters);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,11 @@
+/* The whole public API of Tilewright. */
+#ifndef TILEWRIGHT_TILEWRIGHT_H
+#define TILEWRIGHT_TILEWRIGHT_H
+
+#include <tilewright/args.h>
+#include <tilewright/host.h>
+#include <tilewright/kernel.h>
+#include <tilewright/module.h>
+#include <tilewright/types.h>
+
+#endif

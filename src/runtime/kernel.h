@@ -1,0 +1,47 @@
+/* A kernel and its variants. After creation a kernel only ever gains variants, each published with
+   one compare-and-swap, so look-ups take no lock and a fork can interrupt nothing. */
+#ifndef TW_RUNTIME_KERNEL_H
+#define TW_RUNTIME_KERNEL_H
+
+#include "compile/compile.h"
+
+#include <stdatomic.h>
+#include <tilewright/kernel.h>
+
+enum {
+    TW_TRIE_BITS = 2,
+    TW_TRIE_WIDTH = 1 << TW_TRIE_BITS
+};
+
+/* The variants of one key, which differ only in their alias groups. A node of a hash trie. */
+typedef struct tw_family {
+    _Atomic(struct tw_family *) children[TW_TRIE_WIDTH];
+    _Atomic(tw_variant *) variants;
+    tw_kernel *kernel;
+    uint64_t hash;
+    int word_count;
+    uint64_t words[];
+} tw_family;
+
+struct tw_variant {
+    tw_variant *next;
+    tw_family *family;
+    tw_compiled compiled;
+    uint16_t groups[]; /* one for each pointer */
+};
+
+struct tw_kernel {
+    atomic_size_t references;
+    _Atomic(tw_family *) families;
+    const char *name;
+    tw_kernel_parameter *parameters;
+    int parameter_count;
+    int positional_count; /* how many parameters come before any variadic or keyword-only one */
+    int variadic;         /* the index of the variadic parameter, or -1 */
+    tw_host host;
+    void *function;
+    tw_module *module; /* may be NULL */
+    tw_compiler arena;
+};
+
+#endif

@@ -1,0 +1,119 @@
+/* The path of a launch: match, specialise, look up, check, run. Every refusal comes before the
+   first program starts. */
+#include "device/device.h"
+#include "runtime/specialise.h"
+#include "runtime/variant.h"
+
+#include <inttypes.h>
+
+static tw_status read_grid(const tw_call *call, int32_t grid[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        if (call->grid[axis] < 0 || call->grid[axis] > INT32_MAX)
+            return tw_fail(TW_ERROR_VALUE,
+                           "the grid has %" PRId64 " programs on axis %d; each axis takes from 0 "
+                           "to %d",
+                           call->grid[axis], axis, INT32_MAX);
+        grid[axis] = (int32_t)call->grid[axis];
+    }
+    int64_t total = 0;
+    if (__builtin_mul_overflow((int64_t)grid[0] * grid[1], (int64_t)grid[2], &total))
+        return tw_fail(TW_ERROR_VALUE, "the grid has more than 2^63 - 1 programs in all");
+    return TW_OK;
+}
+
+static tw_status check_writable(tw_frame *frame, const tw_image *image)
+{
+    for (int i = 0; i < frame->pointer_count; i++) {
+        const tw_reach *reach = &frame->pointers[i];
+        if (reach->read_only && image->parameters[reach->slot].may_write) {
+            frame->parameter = reach->parameter;
+            return tw_frame_fail(frame, TW_ERROR_VALUE,
+                                 "is read-only, but the kernel stores to it; pass a writable copy");
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status run(const tw_variant *variant, const tw_call *call, const int32_t grid[3],
+                     tw_frame *frame)
+{
+    tw_program *program = variant->compiled.program;
+    tw_status status = check_writable(frame, &program->image);
+    if (status != TW_OK)
+        return status;
+    if (!call->before_wait || tw_program_is_brief(program, grid))
+        return tw_program_launch(program, grid, frame->slots);
+    call->before_wait(call->wait_data);
+    status = tw_program_launch(program, grid, frame->slots);
+    call->after_wait(call->wait_data);
+    return status;
+}
+
+static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool types_are_values,
+                         tw_frame *frame, tw_variant **variant)
+{
+    tw_matched matched;
+    tw_key key;
+    tw_family *family = NULL;
+    tw_status status = tw_match_arguments(kernel, call, &matched);
+    if (status == TW_OK)
+        status = tw_specialise(kernel, &matched, types_are_values, &key, frame);
+    if (status == TW_OK)
+        status = tw_family_get(kernel, &key, &family);
+    return status != TW_OK ? status : tw_variant_get(family, frame, variant);
+}
+
+tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **variant)
+{
+    tw_variant *unwanted;
+    if (!variant)
+        variant = &unwanted;
+    *variant = NULL;
+    if (!kernel)
+        return tw_fail(TW_ERROR_VALUE, "the kernel to launch is NULL");
+    tw_frame frame;
+    int32_t grid[3] = {0};
+    tw_status status = tw_call_check(call);
+    if (status == TW_OK)
+        status = read_grid(call, grid);
+    if (status == TW_OK)
+        status = look_up(kernel, call, false, &frame, variant);
+    return status != TW_OK ? status : run(*variant, call, grid, &frame);
+}
+
+tw_status tw_kernel_launch(tw_kernel *kernel, int64_t x, int64_t y, int64_t z, const tw_arg *args,
+                           size_t count)
+{
+    tw_call call = {.size = sizeof call, .grid = {x, y, z}, .args = args, .count = count};
+    return tw_kernel_call(kernel, &call, NULL);
+}
+
+tw_status tw_kernel_compile(tw_kernel *kernel, const tw_call *call, tw_variant **variant)
+{
+    tw_variant *unwanted;
+    if (!variant)
+        variant = &unwanted;
+    *variant = NULL;
+    if (!kernel)
+        return tw_fail(TW_ERROR_VALUE, "the kernel to compile is NULL");
+    tw_frame frame;
+    tw_status status = tw_call_check(call);
+    return status != TW_OK ? status : look_up(kernel, call, true, &frame, variant);
+}
+
+tw_status tw_variant_call(tw_variant *variant, const tw_call *call)
+{
+    if (!variant)
+        return tw_fail(TW_ERROR_VALUE, "the variant to launch is NULL");
+    tw_frame frame;
+    int32_t grid[3] = {0};
+    tw_status status = tw_call_check(call);
+    if (status == TW_OK)
+        status = read_grid(call, grid);
+    if (status == TW_OK)
+        status = tw_specialise_as(variant->family, call, &frame);
+    if (status == TW_OK)
+        status = tw_variant_get(variant->family, &frame, &variant);
+    return status != TW_OK ? status : run(variant, call, grid, &frame);
+}

@@ -1,0 +1,18 @@
+/* Gives each parameter its argument, by Python's rules. Allocates nothing. */
+#ifndef TW_RUNTIME_MATCH_H
+#define TW_RUNTIME_MATCH_H
+
+#include "runtime/kernel.h"
+
+typedef struct tw_matched {
+    bool debug;
+    bool form_fma;
+    tw_arg rest;                            /* the variadic parameter's tuple */
+    const tw_arg *values[TW_MAX_ARGUMENTS]; /* one for each parameter, defaults included */
+} tw_matched;
+
+/* Checks the struct's own fields, but for the grid. */
+tw_status tw_call_check(const tw_call *call);
+tw_status tw_match_arguments(const tw_kernel *kernel, const tw_call *call, tw_matched *matched);
+
+#endif

@@ -1,0 +1,204 @@
+#include "runtime/variant.h"
+
+#include "device/device.h"
+#include "runtime/alias.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The trie consumes the top bits first, which every word of the key affects. */
+static uint64_t hash_key(const tw_key *key)
+{
+    uint64_t hash = 0;
+    for (int i = 0; i < key->word_count; i++)
+        hash = ((hash << 5 | hash >> 59) ^ key->words[i]) * 0x9E3779B97F4A7C15U;
+    return hash;
+}
+
+static size_t key_size(const tw_key *key)
+{
+    return (size_t)key->word_count * sizeof(uint64_t);
+}
+
+static tw_family *new_family(tw_kernel *kernel, const tw_key *key, uint64_t hash)
+{
+    tw_family *family = calloc(1, sizeof *family + key_size(key));
+    if (!family)
+        return NULL;
+    family->kernel = kernel;
+    family->hash = hash;
+    family->word_count = key->word_count;
+    memcpy(family->words, key->words, key_size(key));
+    return family;
+}
+
+tw_status tw_family_get(tw_kernel *kernel, const tw_key *key, tw_family **family)
+{
+    uint64_t hash = hash_key(key);
+    _Atomic(tw_family *) *link = &kernel->families;
+    for (uint64_t path = hash;; path <<= TW_TRIE_BITS) {
+        tw_family *node = atomic_load_explicit(link, memory_order_acquire);
+        if (!node) {
+            tw_family *added = new_family(kernel, key, hash);
+            if (!added)
+                return tw_fail_memory();
+            if (atomic_compare_exchange_strong(link, &node, added))
+                node = added;
+            else
+                free(added);
+        }
+        if (node->hash == hash && node->word_count == key->word_count &&
+            memcmp(node->words, key->words, key_size(key)) == 0) {
+            *family = node;
+            return TW_OK;
+        }
+        link = &node->children[path >> (64 - TW_TRIE_BITS)];
+    }
+}
+
+static void free_variant(tw_variant *variant)
+{
+    tw_compiled_free(&variant->compiled);
+    free(variant);
+}
+
+void tw_family_free(tw_family *family)
+{
+    if (!family)
+        return;
+    for (int i = 0; i < TW_TRIE_WIDTH; i++)
+        tw_family_free(atomic_load(&family->children[i]));
+    tw_variant *variant = atomic_load(&family->variants);
+    while (variant) {
+        tw_variant *next = variant->next;
+        free_variant(variant);
+        variant = next;
+    }
+    free(family);
+}
+
+static size_t groups_size(const tw_frame *frame)
+{
+    return (size_t)frame->pointer_count * sizeof(uint16_t);
+}
+
+/* Which pointers are written does not depend on the groups, so any variant can tell. */
+static const tw_image_parameter *uses_of(const tw_variant *variant)
+{
+    return variant ? variant->compiled.program->image.parameters : NULL;
+}
+
+static tw_variant *find_variant(tw_variant *variant, const uint16_t *groups, size_t size)
+{
+    while (variant && memcmp(variant->groups, groups, size) != 0)
+        variant = variant->next;
+    return variant;
+}
+
+typedef struct decoding {
+    const tw_variant *variant;
+    const tw_binding *bindings;
+} decoding;
+
+static void decode_bindings(tw_compiler *c, void *data)
+{
+    decoding *job = data;
+    job->bindings = tw_key_bindings(c, job->variant->family, job->variant->groups);
+}
+
+static tw_status compile_variant(tw_variant *variant, int slot_count)
+{
+    const tw_kernel *kernel = variant->family->kernel;
+    tw_compiler arena = {0};
+    decoding job = {.variant = variant};
+    tw_status status = tw_compiler_run(&arena, decode_bindings, &job);
+    if (status == TW_OK) {
+        uint64_t switches = variant->family->words[0];
+        tw_front_request request = {
+            .host = &kernel->host,
+            .function = kernel->function,
+            .bindings = job.bindings,
+            .binding_count = kernel->parameter_count,
+            .debug = switches & TW_KEY_DEBUG,
+        };
+        tw_compile_options options = {.form_fma = switches & TW_KEY_FORM_FMA};
+        status = tw_compile(&request, &options, &variant->compiled);
+    }
+    tw_compiler_free(&arena);
+    if (status == TW_OK && variant->compiled.program->image.parameter_count != slot_count)
+        return tw_fail(TW_ERROR_INTERNAL, "Tilewright has a bug: %s() takes %d values, not %d",
+                       kernel->name, variant->compiled.program->image.parameter_count, slot_count);
+    return status;
+}
+
+/* Returns the variant that the family keeps: this one, or another thread's equal of it. */
+static tw_variant *publish(tw_variant *variant, size_t size)
+{
+    _Atomic(tw_variant *) *first = &variant->family->variants;
+    variant->next = atomic_load(first);
+    do {
+        tw_variant *rival = find_variant(variant->next, variant->groups, size);
+        if (rival) {
+            free_variant(variant);
+            return rival;
+        }
+    } while (!atomic_compare_exchange_weak(first, &variant->next, variant));
+    return variant;
+}
+
+static tw_status add_variant(tw_family *family, const tw_frame *frame, const uint16_t *groups,
+                             tw_variant **result)
+{
+    tw_variant *variant = calloc(1, sizeof *variant + groups_size(frame));
+    if (!variant)
+        return tw_fail_memory();
+    variant->family = family;
+    memcpy(variant->groups, groups, groups_size(frame));
+    tw_status status = compile_variant(variant, frame->slot_count);
+    if (status != TW_OK) {
+        free_variant(variant);
+        return status;
+    }
+    /* A family's first variant had to take every pointer as written. It is filed under the groups
+       that later launches will ask for, which it is safe for because they are no coarser. */
+    tw_alias_groups(frame, uses_of(variant), variant->groups);
+    *result = publish(variant, groups_size(frame));
+    return TW_OK;
+}
+
+tw_status tw_variant_get(tw_family *family, const tw_frame *frame, tw_variant **variant)
+{
+    tw_variant *first = atomic_load_explicit(&family->variants, memory_order_acquire);
+    uint16_t groups[TW_MAX_ARGUMENTS];
+    tw_alias_groups(frame, uses_of(first), groups);
+    *variant = find_variant(first, groups, groups_size(frame));
+    return *variant ? TW_OK : add_variant(family, frame, groups, variant);
+}
+
+const char *tw_variant_name(const tw_variant *variant)
+{
+    return variant ? variant->family->kernel->name : NULL;
+}
+
+const char *tw_variant_hash(const tw_variant *variant)
+{
+    return variant ? variant->compiled.hash : NULL;
+}
+
+const char *tw_stage_name(size_t index)
+{
+    return index <= TW_COMPILE_ASSEMBLY ? tw_compile_stage_name((tw_compile_stage)index) : NULL;
+}
+
+tw_status tw_variant_text(const tw_variant *variant, const char *stage, char **text)
+{
+    if (text)
+        *text = NULL;
+    if (!variant || !stage || !text)
+        return tw_fail(TW_ERROR_VALUE, "tw_variant_text: an argument is NULL");
+    for (size_t i = 0; tw_stage_name(i); i++) {
+        if (strcmp(tw_stage_name(i), stage) == 0)
+            return tw_compiled_text(&variant->compiled, (tw_compile_stage)i, text);
+    }
+    return tw_fail(TW_ERROR_VALUE, "there is no stage '%s'; tw_stage_name lists them", stage);
+}

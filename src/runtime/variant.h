@@ -1,0 +1,14 @@
+/* Finds the variant for a launch, and compiles it if there is none. A hit allocates nothing and
+   writes no shared memory. Threads that miss together all compile, and one result is kept. */
+#ifndef TW_RUNTIME_VARIANT_H
+#define TW_RUNTIME_VARIANT_H
+
+#include "runtime/frame.h"
+
+tw_status tw_family_get(tw_kernel *kernel, const tw_key *key, tw_family **family);
+/* Frees the families below it too. Accepts NULL. */
+void tw_family_free(tw_family *family);
+
+tw_status tw_variant_get(tw_family *family, const tw_frame *frame, tw_variant **variant);
+
+#endif
