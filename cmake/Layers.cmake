@@ -34,7 +34,8 @@ target_compile_definitions(tw_base PRIVATE $<$<CONFIG:Debug>:TW_ALWAYS_VERIFY>)
 target_compile_definitions(tw_runtime PRIVATE TW_PROJECT_VERSION="${PROJECT_VERSION}")
 
 # Cached code is only valid for the compiler that made it.
-file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS include/*.h src/*.c src/*.h src/*.py)
+file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS include/*.h src/*.c src/*.h src/*.inc
+     src/*.py)
 set(identity_source ${PROJECT_BINARY_DIR}/generated/build_identity.c)
 add_custom_command(
   OUTPUT ${identity_source}

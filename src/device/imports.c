@@ -1,0 +1,57 @@
+/* All that generated code may call: the routines of cpu_abi.h, and the C library functions that
+   LLVM uses where a processor lacks an instruction. */
+#include "base/compiler.h"
+#include "device/loader.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef void any_function(void);
+
+#define IMPORT_AS(name, function)         \
+    {                                     \
+#name, (any_function *)(function) \
+    }
+#define IMPORT(name) IMPORT_AS(name, name)
+#define IMPORT_MATH(name) IMPORT(name), IMPORT(name##f)
+
+static const struct {
+    const char *name;
+    any_function *function;
+} imports[] = {
+    IMPORT(tw_cpu_dot),
+    IMPORT(tw_cpu_dot_accumulate),
+    IMPORT(tw_cpu_dot_finish),
+    IMPORT(tw_cpu_transpose),
+    IMPORT(tw_cpu_copy),
+    IMPORT(tw_cpu_atomic_add_f32),
+    IMPORT(tw_cpu_spin),
+    IMPORT(tw_cpu_fault),
+    IMPORT(tw_cpu_print),
+    IMPORT(memcpy),
+    IMPORT(memmove),
+    IMPORT(memset),
+    IMPORT_MATH(fma),
+    IMPORT_MATH(floor),
+    IMPORT_MATH(ceil),
+    IMPORT_MATH(trunc),
+    IMPORT_MATH(rint),
+    IMPORT_MATH(nearbyint),
+    IMPORT_MATH(round),
+    IMPORT_MATH(sqrt),
+    IMPORT_MATH(fmod),
+    IMPORT_MATH(fmin),
+    IMPORT_MATH(fmax),
+    /* Not every C library has these two, and kernels always round to nearest even. */
+    IMPORT_AS(roundeven, rint),
+    IMPORT_AS(roundevenf, rintf),
+};
+
+uintptr_t tw_import_find(const char *name)
+{
+    for (int i = 0; i < TW_COUNT_OF(imports); i++) {
+        if (strcmp(imports[i].name, name) == 0)
+            return (uintptr_t)imports[i].function;
+    }
+    return 0;
+}
