@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
 project(tilewright VERSION 0.1.0 LANGUAGES C)
 
+include(CMakeDependentOption)
 option(TILEWRIGHT_CPU "Build the CPU back end, which needs LLVM" ON)
 option(TILEWRIGHT_LIBRARY "Build libtilewright and the C examples" ON)
 option(TILEWRIGHT_PYTHON "Build the Python extension" ON)
-option(TILEWRIGHT_TESTS "Build the C tests, which need cmocka" ON)
+cmake_dependent_option(TILEWRIGHT_TESTS "Build the C tests, which need cmocka" ON TILEWRIGHT_CPU OFF)
 option(TILEWRIGHT_WERROR "Treat warnings as errors" OFF)
 set(TILEWRIGHT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

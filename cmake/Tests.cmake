@@ -37,8 +37,11 @@ foreach(source ${tests})
   tw_add_test(${name})
 endforeach()
 
-if(TILEWRIGHT_CPU)
-  foreach(example ${TW_EXAMPLES})
-    tw_add_test(${example})
-  endforeach()
+if(TARGET test_allocation_failures)
+  target_link_options(test_allocation_failures PRIVATE
+                      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
 endif()
+
+foreach(example ${TW_EXAMPLES})
+  tw_add_test(${example})
+endforeach()

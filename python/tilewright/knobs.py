@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, Self, TypeVar
 
+from . import _native
+
 _Value = TypeVar("_Value")
 
 # Whether assigning a knob also sets its variable, which the compiler and child processes read.
@@ -95,6 +97,7 @@ class HookChain:
     def add(self, func: Callable[..., object]) -> None:
         if func not in self.calls:
             self.calls.append(func)
+        _native.use_hooks()
 
     def remove(self, func: Callable[..., object]) -> None:
         self.calls[:] = [call for call in self.calls if call != func]
@@ -137,6 +140,11 @@ class runtime_knobs(base_knobs):
     launch_exit_hook = HookChain(reversed=True)
     jit_cache_hook: Callable[..., object] | None = None
     jit_post_compile_hook: Callable[..., object] | None = None
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        # Launches stay in C, and read no knobs, until one has been set.
+        _native.use_hooks()
 
 
 class language_knobs(base_knobs):

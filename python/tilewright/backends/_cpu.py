@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .. import knobs
+from .. import _native, knobs
 from .compiler import BaseBackend, GPUTarget
 from .driver import DriverBase
 
@@ -45,7 +45,7 @@ class _Utilities:
     def get_device_properties(self, device: object = 0) -> dict[str, int]:
         # Programs divide by the last three to size their grids, so they are those of a roomy GPU.
         return {
-            "multiprocessor_count": len(os.sched_getaffinity(0)),
+            "multiprocessor_count": _native.thread_count(),
             "max_shared_mem": 256 * 1024,
             "max_num_regs": 64 * 1024,
             "warpSize": _TARGET.warp_size,

@@ -1,0 +1,83 @@
+# Each target installs what it lacks: system packages with apt-get, Python packages in $(VENV).
+# docs/building.md describes the targets and variables.
+
+PYTHON ?= python3
+VENV ?= .venv
+BUILD ?= build
+WERROR ?= OFF
+CMAKE_FLAGS ?=
+CLANG_FORMAT ?= clang-format-14
+CLANG_TIDY ?= clang-tidy-14
+
+JOBS := $(shell nproc)
+VENV_PYTHON := $(abspath $(VENV))/bin/python
+NEED := sh tools/need_packages.sh
+CONFIGURE := cmake -G Ninja --log-level=WARNING -DTILEWRIGHT_WERROR=$(WERROR) $(CMAKE_FLAGS)
+C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' | sort)
+
+.PHONY: demo test bench fuzz lint format sanitize test-install extension build configure \
+        toolchain clean
+.PRECIOUS: $(VENV)/has-%
+.NOTPARALLEL:
+
+demo: extension $(VENV)/has-demo
+	"$(VENV_PYTHON)" -m tilewright examples/demo.py
+
+test: build $(VENV)/has-test
+	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
+	"$(VENV_PYTHON)" -m pytest -q
+
+bench: extension $(VENV)/has-test
+	@$(NEED) libopenblas0
+	"$(VENV_PYTHON)" -m tilewright bench/speed.py --goal 1.0 --floor 0.4 $(ARGS)
+
+lint: build $(VENV)/has-lint
+	@$(NEED) $(CLANG_FORMAT) $(CLANG_TIDY)
+	@$(CLANG_FORMAT) --dry-run -Werror $(C_FILES)
+	"$(VENV_PYTHON)" -m ruff format --check
+	"$(VENV_PYTHON)" -m ruff check
+	"$(VENV_PYTHON)" -m mypy
+	@echo $(filter %.c,$(C_FILES)) | xargs -n 1 -P $(JOBS) $(CLANG_TIDY) --quiet -p $(BUILD) \
+	    --extra-arg=-fno-caret-diagnostics
+
+format: $(VENV)/has-lint
+	@$(NEED) $(CLANG_FORMAT)
+	@$(CLANG_FORMAT) -i $(C_FILES)
+	"$(VENV_PYTHON)" -m ruff format
+
+sanitize: toolchain
+	$(CONFIGURE) -B $(BUILD)/sanitize -DTILEWRIGHT_PYTHON=OFF -DTILEWRIGHT_SANITIZE=address,undefined
+	cmake --build $(BUILD)/sanitize -j $(JOBS)
+	ctest --test-dir $(BUILD)/sanitize --output-on-failure -j $(JOBS)
+
+test-install: toolchain
+	@$(NEED) git
+	PYTHON="$(PYTHON)" sh tests/install.sh
+
+extension: configure
+	cmake --build $(BUILD) -j $(JOBS) --target _native
+
+build: configure
+	cmake --build $(BUILD) -j $(JOBS)
+
+configure: toolchain $(VENV)/has-checkout
+	$(CONFIGURE) -B $(BUILD) -DPython_EXECUTABLE="$(VENV_PYTHON)"
+
+toolchain:
+	@$(NEED) g++ cmake ninja-build llvm-dev lld libcmocka-dev python3-dev python3-venv
+
+# Lets the environment import this checkout's package, so that edits need no reinstalling.
+$(VENV)/has-checkout: | toolchain
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Tilewright needs Python \
+	3.11 or later: name one, as in `make PYTHON=python3.11`")'
+	test -x "$(VENV_PYTHON)" || $(PYTHON) -m venv $(VENV)
+	"$(VENV_PYTHON)" tools/link_checkout.py
+	@touch $@
+
+$(VENV)/has-%: $(wildcard requirements/*.txt) | $(VENV)/has-checkout
+	@echo "Installing the Python packages of requirements/$*.txt in $(VENV)"
+	"$(VENV_PYTHON)" -m pip install --quiet --disable-pip-version-check -r requirements/$*.txt
+	@touch $@
+
+clean:
+	rm -rf $(BUILD) python/tilewright/_native*.so

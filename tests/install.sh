@@ -1,0 +1,45 @@
+#!/bin/sh
+# Installs Tilewright as users do, from a wheel and from the last commit, each in a new virtual
+# environment outside the checkout, and runs kernels there.
+set -eu
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+
+unset PYTHONPATH
+export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+cp "$checkout/examples/demo.py" .
+
+fail() {
+    echo "install check failed: $1" >&2
+    exit 1
+}
+
+check() {
+    export TILEWRIGHT_CACHE_DIR="$work/$1/cache"
+    "$1/bin/tilewright" --version || fail "the command does not run"
+    "$1/bin/pip" install -r "$checkout/requirements/demo.txt"
+    "$1/bin/python" -m tilewright demo.py --small || fail "the demo failed"
+    "$1/bin/tilewright" -c 'import subprocess, sys
+subprocess.run([sys.executable, "-c", "import triton.language"], check=True)' ||
+        fail "a child process cannot import triton"
+    if "$1/bin/python" -c 'import triton' 2>/dev/null; then
+        fail "a package named triton was installed"
+    fi
+    exported=$(nm -D --defined-only --format=just-symbols "$1"/lib/*/site-packages/tilewright/*.so)
+    [ "$exported" = PyInit__native ] || fail "the extension exports $exported"
+}
+
+echo "Installing from a wheel"
+"${PYTHON:-python3}" -m venv from-wheel
+from-wheel/bin/pip wheel --no-deps --wheel-dir wheels "$checkout"
+from-wheel/bin/pip install wheels/tilewright-*-cp311-abi3-*.whl
+check from-wheel
+
+echo "Installing from git"
+"${PYTHON:-python3}" -m venv from-git
+from-git/bin/pip install "git+$(from-git/bin/python -c \
+    'import pathlib, sys; print(pathlib.Path(sys.argv[1]).as_uri())' "$checkout")"
+check from-git
