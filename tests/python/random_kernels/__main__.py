@@ -1,0 +1,41 @@
+import argparse
+import os
+import sys
+import tempfile
+import time
+
+from .runner import reproducer, run_seeds
+
+
+def run(seeds, jobs):
+    started, failed = time.monotonic(), []
+    for done, (seed, failure) in enumerate(run_seeds(seeds, jobs), 1):
+        if failure:
+            failed.append(seed)
+            print(f"seed {seed}: {failure}", flush=True)
+        if done % 1000 == 0 or done == len(seeds):
+            seconds = time.monotonic() - started
+            print(f"{done} kernels, {len(failed)} failed, {seconds:.0f} s", flush=True)
+    if failed:
+        print(f"--show {min(failed)} prints the first as a short script")
+    return bool(failed)
+
+
+def main():
+    parser = argparse.ArgumentParser("random_kernels", description="Check random kernels.")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("--show", type=int, metavar="SEED", help="print one, shrunk if it fails")
+    options = parser.parse_args()
+    if options.count < 1 or options.jobs < 1:
+        parser.error("--count and --jobs must be at least 1")
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ["TILEWRIGHT_CACHE_DIR"] = cache
+        if options.show is not None:
+            print(reproducer(options.show), end="")
+            return False
+        return run(range(options.first, options.first + options.count), options.jobs)
+
+
+sys.exit(main())
