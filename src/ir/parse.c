@@ -67,7 +67,9 @@ _Noreturn static void reject_word(const parser *p, word found, const char *wante
 
 static char peek(const parser *p)
 {
-    return p->at < p->end ? *p->at : '\0';
+    if (p->at == p->end)
+        return '\0';
+    return *p->at;
 }
 
 static void skip_blanks(parser *p)

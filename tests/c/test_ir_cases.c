@@ -6,8 +6,6 @@
        the IR after the step, or the error, or "unchanged"
 
    With UPDATE_EXPECTED=1 in the environment, the files are rewritten with what was found. */
-#define _POSIX_C_SOURCE 200809L
-
 #include "ir/text.h"
 #include "ir/verify.h"
 
@@ -117,9 +115,7 @@ static void run_file(tw_compiler *c, void *path)
 static void run_files(tw_compiler *c, void *paths)
 {
     glob_t *files = paths;
-    int folder_size = (int)(strrchr(__FILE__, '/') - &__FILE__[0]);
-    assert_int_equal(glob(tw_format(c, "%.*s/../ir/*.ir", folder_size, __FILE__), 0, NULL, files),
-                     0);
+    assert_int_equal(glob(TW_TESTS_DIR "/ir/*.ir", 0, NULL, files), 0);
     for (size_t i = 0; i < files->gl_pathc; i++)
         run_file(c, files->gl_pathv[i]);
 }

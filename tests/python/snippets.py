@@ -5,10 +5,10 @@ import linecache
 import textwrap
 
 import numpy as np
-
-import tilewright
 import tilewright.language as tl
 from tilewright.language.extra import libdevice
+
+import tilewright
 
 file_numbers = itertools.count()
 
@@ -22,7 +22,9 @@ def cells(name, shape):
 
 
 def kernel_of(parameters, body, **names):
-    source = f"@tilewright.jit\ndef kernel({', '.join(parameters)}):\n{textwrap.indent(body, '    ')}\n"
+    source = (
+        f"@tilewright.jit\ndef kernel({', '.join(parameters)}):\n{textwrap.indent(body, '    ')}\n"
+    )
     file = f"snippet_{next(file_numbers)}.py"
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
     names |= {"__name__": __name__, "tilewright": tilewright, "tl": tl, "libdevice": libdevice}
@@ -34,7 +36,9 @@ def evaluate(code, like, **inputs):
     """The value of the last line, which must have the dtype and shape of `like`. Arrays and NumPy
     scalars arrive as loaded tiles, jit functions as globals, and the rest as arguments."""
     *lines, last = textwrap.dedent(code).strip().splitlines()
-    functions = {name: value for name, value in inputs.items() if isinstance(value, tilewright.JITFunction)}
+    functions = {
+        name: value for name, value in inputs.items() if isinstance(value, tilewright.JITFunction)
+    }
     arguments, loads = {}, []
     for name, value in inputs.items():
         if isinstance(value, np.ndarray | np.generic):

@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
-from snippets import check
+import tilewright.language as tl
 
 import tilewright
-import tilewright.language as tl
+from snippets import check
 
 
 @tilewright.jit
@@ -167,7 +167,12 @@ def test_a_return_leaves_only_its_own_function():
 
 @pytest.mark.parametrize(
     "bounds",
-    [(2**31 - 5, 2**31 - 1, 3), (5 - 2**31, -(2**31), -4), (-(2**31), 2**31 - 1, 2**30), (2**40, 2**40 + 5, 2)],
+    [
+        (2**31 - 5, 2**31 - 1, 3),
+        (5 - 2**31, -(2**31), -4),
+        (-(2**31), 2**31 - 1, 2**30),
+        (2**40, 2**40 + 5, 2),
+    ],
     ids=str,
 )
 def test_a_counter_does_not_overflow(bounds):

@@ -5,11 +5,11 @@ import threading
 
 import numpy as np
 import pytest
+import tilewright.language as tl
 from numpy import float32, int32, int64, uint32
-from snippets import check, evaluate
 
 import tilewright
-import tilewright.language as tl
+from snippets import check, evaluate
 
 rng = np.random.default_rng(0)
 x = rng.integers(-9, 10, (5, 19)).astype(float32)
@@ -131,7 +131,9 @@ def test_every_program_runs_once(grid):
 @tilewright.jit
 def transpose_in_blocks(source, target, rows, columns, side: tl.constexpr):
     top = tl.program_id(0) * side
-    reader = tl.make_block_ptr(source, (rows, columns), (columns, 1), (top, 0), (side, side), (1, 0))
+    reader = tl.make_block_ptr(
+        source, (rows, columns), (columns, 1), (top, 0), (side, side), (1, 0)
+    )
     writer = tl.make_block_ptr(target, (rows, columns), (1, rows), (top, 0), (side, side), (0, 1))
     for _ in range(tl.cdiv(columns, side)):
         tl.store(writer, tl.load(reader, boundary_check=(0, 1)), boundary_check=(0, 1))

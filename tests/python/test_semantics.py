@@ -2,12 +2,25 @@
 
 import numpy as np
 import pytest
-from numpy import bool_, float16, float32, float64, inf, int8, int32, int64, nan, uint8, uint32, uint64
-from snippets import check, evaluate, kernel_of
+import tilewright.language as tl
+from numpy import (
+    bool_,
+    float16,
+    float32,
+    float64,
+    inf,
+    int8,
+    int32,
+    int64,
+    nan,
+    uint8,
+    uint32,
+    uint64,
+)
+from tilewright.compiler.errors import CompilationError
 
 import tilewright
-import tilewright.language as tl
-from tilewright.compiler.errors import CompilationError
+from snippets import check, evaluate, kernel_of
 
 TYPES = {
     "b": "int1", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",
@@ -167,7 +180,15 @@ def test_long_shifts_empty_the_value():
 
 @pytest.mark.parametrize(
     "expected",
-    [int32(5), int32(-(2**31)), int64(2**31), int64(-(2**63)), uint64(2**63), float32(0.1), bool_(True)],
+    [
+        int32(5),
+        int32(-(2**31)),
+        int64(2**31),
+        int64(-(2**63)),
+        uint64(2**63),
+        float32(0.1),
+        bool_(True),
+    ],
     ids=repr,
 )
 def test_type_of_an_argument(expected):
@@ -292,7 +313,10 @@ def test_assertions_are_off_without_debug():
 def philox(seed, counter):
     key, words = [seed % 2**32, seed >> 32], [counter % 2**32, counter >> 32, 0, 0]
     for _ in range(10):
-        (high0, low0), (high2, low2) = divmod(words[0] * 0xD2511F53, 2**32), divmod(words[2] * 0xCD9E8D57, 2**32)
+        (high0, low0), (high2, low2) = (
+            divmod(words[0] * 0xD2511F53, 2**32),
+            divmod(words[2] * 0xCD9E8D57, 2**32),
+        )
         words = [high2 ^ words[1] ^ key[0], low2, high0 ^ words[3] ^ key[1], low0]
         key = [(key[0] + 0x9E3779B9) % 2**32, (key[1] + 0xBB67AE85) % 2**32]
     return words
@@ -323,7 +347,9 @@ def test_an_atomic_gives_the_old_value(name, stored, dtype):
 
 
 def test_colliding_atomics_each_take_effect():
-    old = evaluate("tl.atomic_add(x_ptr + tl.zeros((40,), tl.int32), 1)", np.zeros(40, int32), x=int32(0))
+    old = evaluate(
+        "tl.atomic_add(x_ptr + tl.zeros((40,), tl.int32), 1)", np.zeros(40, int32), x=int32(0)
+    )
     assert sorted(old) == list(range(40))
 
 

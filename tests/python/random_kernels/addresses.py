@@ -19,7 +19,9 @@ def index(draft, length):
     axes = [axis for axis, count in enumerate(draft.kernel.grid) if count > 1] or [0]
     counters = draft.in_scope("counter")
     if counters and draft.chance(0.6):
-        term = draft.apply("{} * {} + {}", draft.recent(counters), draft.rng.choice([1, length]), term)
+        term = draft.apply(
+            "{} * {} + {}", draft.recent(counters), draft.rng.choice([1, length]), term
+        )
     elif draft.chance(0.7 if draft.programs > 1 else 0.15):
         term = draft.apply("tl.program_id({}) * {} + {}", draft.rng.choice(axes), length, term)
     elif draft.chance(0.25):
@@ -51,7 +53,9 @@ def plain(draft, i):
 
 
 def shifted(draft, i):
-    return draft.apply("({} + {})", i, draft.number(draft.rng.choice([-17, -2, -1, 1, 2, 16]))), None
+    return draft.apply(
+        "({} + {})", i, draft.number(draft.rng.choice([-17, -2, -1, 1, 2, 16]))
+    ), None
 
 
 def mirrored(draft, i):
@@ -198,7 +202,9 @@ def strided(draft, term, stride):
 def pointers(draft, origin, shape, may_collide):
     """A tile of pointers from `origin`, and its mask or None."""
     rank = len(shape)
-    order = list(reversed(range(rank))) if draft.chance(0.8) else draft.rng.sample(range(rank), rank)
+    order = (
+        list(reversed(range(rank))) if draft.chance(0.8) else draft.rng.sample(range(rank), rank)
+    )
     pitch = draft.pick({1: 14, 2: 1.5, 3: 1})
     indices, terms, needed = [], [], []
     for axis in order:
@@ -220,7 +226,9 @@ def pointers(draft, origin, shape, may_collide):
     if not terms or draft.chance(0.1):
         terms.append(draft.argument(draft.rng.randint(-3, 20)))
     draft.rng.shuffle(terms)
-    template = draft.rng.choice(["{{}} + {}", "{{}} + ({})"]).format(" + ".join(["{}"] * len(terms)))
+    template = draft.rng.choice(["{{}} + {}", "{{}} + ({})"]).format(
+        " + ".join(["{}"] * len(terms))
+    )
     tile = expanded(draft, draft.apply(f"({template})", origin, *terms), shape)
     return tile, conjunction(draft, [bounds(draft, indices, shape), *needed])
 
@@ -237,7 +245,9 @@ def row_major(draft, origin, shape):
 def block_pointer(draft, origin, shape):
     rng, rank = draft.rng, len(shape)
     whole = [rng.randint(max(length - 5, 1), 2 * length) for length in shape]
-    order = tuple(reversed(range(rank))) if draft.chance(0.7) else tuple(rng.sample(range(rank), rank))
+    order = (
+        tuple(reversed(range(rank))) if draft.chance(0.7) else tuple(rng.sample(range(rank), rank))
+    )
     strides, pitch = [0] * rank, draft.pick({1: 8, 2: 1})
     for axis in order:
         strides[axis] = pitch

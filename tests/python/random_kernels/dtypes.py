@@ -45,7 +45,9 @@ class DType:
 
 BOOL = DType("int1", "u", 1, np.bool_)
 I8, I16, I32, I64 = (DType(f"int{n}", "i", n, np.dtype(f"i{n // 8}").type) for n in (8, 16, 32, 64))
-U8, U16, U32, U64 = (DType(f"uint{n}", "u", n, np.dtype(f"u{n // 8}").type) for n in (8, 16, 32, 64))
+U8, U16, U32, U64 = (
+    DType(f"uint{n}", "u", n, np.dtype(f"u{n // 8}").type) for n in (8, 16, 32, 64)
+)
 F16 = DType("float16", "f", 16, np.float16, 11)
 BF16 = DType("bfloat16", "f", 16, np.float32, 8)
 F32 = DType("float32", "f", 32, np.float32, 24)

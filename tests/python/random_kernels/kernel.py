@@ -11,9 +11,9 @@ import zlib
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import tilewright.language as tl
 
 import tilewright
-import tilewright.language as tl
 
 from . import harness
 from .dtypes import BF16, F32, I32, I64, RejectedError
@@ -100,7 +100,9 @@ class Launch:
         for allocation in dict.fromkeys(view.allocation for view in views):
             self.place(allocation, [v for v in views if v.allocation is allocation], memory)
         self.arguments |= {name: value for name, value in kernel.scalars.items() if name in words}
-        parameters = (f"{name}: tl.constexpr" if name.isupper() else name for name in self.arguments)
+        parameters = (
+            f"{name}: tl.constexpr" if name.isupper() else name for name in self.arguments
+        )
         preamble = "".join(f"    {line}\n" for line in self.preamble)
         functions = [text for name, text in HELPERS.items() if name in words]
         functions.append(f"def kernel({', '.join(parameters)}):\n{preamble}{body}")
@@ -134,7 +136,9 @@ class Launch:
         names = {"__name__": __name__, "tilewright": tilewright, "tl": tl}
         exec(compile(self.source, file, "exec"), names)
         try:
-            harness.check(names["kernel"], self.grid, self.buffers, self.arguments.values(), self.fuses)
+            harness.check(
+                names["kernel"], self.grid, self.buffers, self.arguments.values(), self.fuses
+            )
         finally:
             del linecache.cache[file]
 

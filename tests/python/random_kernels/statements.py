@@ -60,7 +60,9 @@ def nearby(draft, pointer):
 def loaded(draft, pointer):
     at = nearby(draft, pointer)
     if not pointer.mask:
-        return draft.apply("tl.load({}, volatile=True)" if draft.chance(0.03) else "tl.load({})", at)
+        return draft.apply(
+            "tl.load({}, volatile=True)" if draft.chance(0.03) else "tl.load({})", at
+        )
     style = draft.pick({"absent": 3, "literal": 5, "computed": 2})
     if style == "absent":
         return draft.apply("tl.load({}, mask={})", at, pointer.mask)
@@ -138,7 +140,9 @@ def block_access(draft):
         draft.emit(draft.apply("tl.store({}, {}, boundary_check={})", block, value, checked).text)
         return
     padding = draft.rng.choice(["", "zero", "nan" if dtype.is_float else "zero"]) if checked else ""
-    draft.define(draft.apply("tl.load({}, boundary_check={}, padding_option={})", block, checked, padding))
+    draft.define(
+        draft.apply("tl.load({}, boundary_check={}, padding_option={})", block, checked, padding)
+    )
 
 
 # Computation
@@ -302,7 +306,11 @@ def update(draft, variable):
         if draft.chance(0.15):
             step = tamed(draft, expression(draft, variable.shape, 0), I32)
         term = draft.apply("{} + {}", variable, step)
-        term = term if variable.role == "pointer" else cast(draft, draft.apply("({})", term), variable.dtype)
+        term = (
+            term
+            if variable.role == "pointer"
+            else cast(draft, draft.apply("({})", term), variable.dtype)
+        )
     elif can_accumulate(variable) and draft.chance(0.3):
         term = product(draft, variable.shape, variable)
     else:
@@ -384,7 +392,9 @@ def jump(draft):
 def prepare_loop(draft):
     if draft.chance(0.5):
         dtype = draft.rng.choice([F32, draft.dtype()])
-        draft.define(draft.apply(f"tl.full({{}}, {{}}, {dtype})", draft.shape(), draft.pick({0: 3, 1: 1})))
+        draft.define(
+            draft.apply(f"tl.full({{}}, {{}}, {dtype})", draft.shape(), draft.pick({0: 3, 1: 1}))
+        )
     if draft.chance(0.4):
         pointer_variable(draft, draft.shape(), draft.chance(0.3))
     return draft.pick({0: 1, 1: 1, 2: 3, 3: 4, 4: 2})
@@ -401,7 +411,9 @@ def for_loop(draft):
         bounds[1] = tamed(draft, expression(draft, (), 0), I32)
     elif draft.chance(0.1):
         bounds[1], dtype = cast(draft, draft.argument(stop), I64), I64
-    counter = Variable(draft.name("k"), draft.apply(f"tl.full((), {start}, {dtype})").value, "counter")
+    counter = Variable(
+        draft.name("k"), draft.apply(f"tl.full((), {start}, {dtype})").value, "counter"
+    )
     call = f"{draft.rng.choice(['range', 'tl.range'])}({', '.join(b.text for b in bounds)})"
     with draft.block(f"for {counter.text} in {call}:", is_loop=True):
         draft.variables.append(counter)
