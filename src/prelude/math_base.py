@@ -7,6 +7,8 @@ _NAN = float("nan")
 _PI = 3.141592653589793
 _LN_2 = 0.6931471805599453
 _LOG2_E = 1.4426950408889634
+_LOG10_2 = 0.3010299956639812
+_SQRT_HALF = 0.7071067811865476
 
 
 def _like(x, value):
@@ -17,6 +19,19 @@ def _like(x, value):
 def _pick(x, single, double):
     """The constant that suits x's dtype."""
     return tl.full((), single if x.dtype == tl.float32 else double, x.dtype)
+
+
+def _ln_2_rest(x):
+    """What _LN_2 lacks once it is rounded to x's dtype. The next two are alike."""
+    return _pick(x, -1.904654299957768e-09, 2.3190468138462996e-17)
+
+
+def _log10_2_rest(x):
+    return _pick(x, -1.432098883924482e-08, -2.8037281277851704e-18)
+
+
+def _half_pi_rest(x):
+    return _pick(x, -4.371138828673793e-08, 6.123233995736766e-17)
 
 
 def _horner(x, coefficients):
@@ -80,4 +95,32 @@ def _split_exponent(x, low):
     word = _word(tl.where(subnormal, x * 2.0**mantissa_bits, x))
     shift = (word - _word(_like(x, low))) >> mantissa_bits
     n = shift.to(tl.int32)
-    return _from_word(word - (shift << mantissa_bits)), tl.where(subnormal, n - mantissa_bits, n)
+    return _from_word(word - (shift << mantissa_bits)), tl.where(
+        subnormal, n - mantissa_bits, n
+    )
+
+
+def _is_nan(x):
+    return x != x  # noqa: PLR0124
+
+
+def _is_finite(x):
+    return tl.abs(x) < _INFINITY
+
+
+def _is_ordinary(x):
+    """Neither zero, infinite nor NaN."""
+    return _is_finite(x) & (x != 0)
+
+
+def _two_sum(x, y):
+    """(x + y, the error of that sum), which together are exact."""
+    total = x + y
+    y_share = total - x
+    return total, (x - (total - y_share)) + (y - y_share)
+
+
+def _two_product(x, y):
+    """(x * y, the error of that product)."""
+    product = x * y
+    return product, tl.fma(x, y, -product)

@@ -2,17 +2,27 @@
 
 import triton.language as tl
 
-from .math_base import _PI, _flip_sign, _from_word, _like, _pick, _polynomial, _rounder, _word
+from .math_base import (
+    _PI,
+    _flip_sign,
+    _from_word,
+    _half_pi_rest,
+    _like,
+    _pick,
+    _polynomial,
+    _rounder,
+    _word,
+)
 from .math_tables import _COS_32, _COS_64, _SIN_32, _SIN_64, _TWO_OVER_PI_WORDS
-
-_HALF_PI_REST = 6.123233995736766e-17
 
 
 def _two_over_pi_word(index, offset, choices):
     """Word index + offset of the table, for index < choices."""
     word = tl.full((), _TWO_OVER_PI_WORDS[offset], tl.uint64)
     for i in tl.static_range(1, choices):
-        word = tl.where(index == i, tl.full((), _TWO_OVER_PI_WORDS[i + offset], tl.uint64), word)
+        word = tl.where(
+            index == i, tl.full((), _TWO_OVER_PI_WORDS[i + offset], tl.uint64), word
+        )
     return word
 
 
@@ -37,7 +47,9 @@ def _quarter_turns(a):
     significand = (word & ((1 << mantissa_bits) - 1)) | (1 << mantissa_bits)
     position = (word >> mantissa_bits) - (bias + mantissa_bits - 62)
     second = _two_over_pi_window(position, 1, choices)
-    high = significand * _two_over_pi_window(position, 0, choices) + tl.umulhi(significand, second)
+    high = significand * _two_over_pi_window(position, 0, choices) + tl.umulhi(
+        significand, second
+    )
     low = significand * second
     if a.dtype == tl.float64:
         last = tl.umulhi(significand, _two_over_pi_window(position, 2, choices))
@@ -55,14 +67,18 @@ def _fraction_to_radians(high, low):
     rest = (((low << 2).to(tl.int64) ^ negative).to(tl.uint64) >> 1).to(tl.int64)
     head = (fraction & -2048).to(tl.float64) * 2.0**-64
     tail = (fraction & 2047).to(tl.float64) * 2.0**-64 + rest.to(tl.float64) * 2.0**-127
-    r = tl.fma(head, _like(head, _PI / 2), tail * (_PI / 2) + head * _HALF_PI_REST)
+    r = tl.fma(
+        head, _like(head, _PI / 2), tail * (_PI / 2) + head * _half_pi_rest(head)
+    )
     return tl.where(negative < 0, -r, r)
 
 
 def _reduce_huge_angle(a):
     high, low = _quarter_turns(a)
     if a.dtype == tl.float32:
-        r = ((high << 2).to(tl.int64).to(tl.float64) * (_PI / 2 * 2.0**-64)).to(tl.float32)
+        r = ((high << 2).to(tl.int64).to(tl.float64) * (_PI / 2 * 2.0**-64)).to(
+            tl.float32
+        )
     else:
         r = _fraction_to_radians(high, low)
     # The difference is NaN for an infinite angle.
@@ -74,7 +90,7 @@ def _reduce_angle(a):
     rounded = tl.fma(a, _like(a, 2 / _PI), _rounder(a, 0))
     n = rounded - _rounder(a, 0)
     r = tl.fma(n, _like(a, -_PI / 2), a)
-    r = tl.fma(n, _pick(a, 4.371138828673793e-08, -_HALF_PI_REST), r)
+    r = tl.fma(n, -_half_pi_rest(a), r)
     r = tl.fma(n, _pick(a, 1.7151245100058819e-15, 1.4973849048591698e-33), r)
     quadrant = _word(rounded)
     if tl._rare(a > _pick(a, 2.0**20, 2.0**40)):
@@ -104,3 +120,29 @@ def _sin_body(x):
 def _cos_body(x):
     r, quadrant = _reduce_angle(tl.abs(x))
     return _sin_in_quadrant(r, quadrant + 1)
+
+
+def _tan_body(x):
+    r, quadrant = _reduce_angle(tl.abs(x))
+    sine = _sin_reduced(r)
+    cosine = _cos_reduced(r)
+    even = (quadrant & 1) == 0
+    return _flip_sign(tl.where(even, sine, -cosine) / tl.where(even, cosine, sine), x)
+
+
+def _sin_of_half_turns(a, quadrants):
+    """sin(pi * a + quadrants * pi/2) for a >= 0. An exact zero is positive."""
+    a -= 2.0 * tl.floor(0.5 * a)
+    rounded = tl.fma(a, _like(a, 2.0), _rounder(a, 0))
+    r = a - 0.5 * (rounded - _rounder(a, 0))
+    r = tl.fma(r, _like(a, _PI), r * (2.0 * _half_pi_rest(a)))
+    value = _sin_in_quadrant(r, _word(rounded) + quadrants)
+    return tl.where(value == 0, 0.0, value)
+
+
+def _sinpi_body(x):
+    return _flip_sign(_sin_of_half_turns(tl.abs(x), 0), x)
+
+
+def _cospi_body(x):
+    return _sin_of_half_turns(tl.abs(x), 1)
