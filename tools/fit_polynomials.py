@@ -63,9 +63,7 @@ def absolute(_: Real) -> Real:
 
 def bessel_fits(n: int) -> list[Fit]:
     def regular_y(a: Real) -> Real:
-        return (
-            mp.bessely(n, a) - 2 / mp.pi * (mp.log(a) * mp.besselj(n, a) - n / a)
-        ) / a**n
+        return (mp.bessely(n, a) - 2 / mp.pi * (mp.log(a) * mp.besselj(n, a) - n / a)) / a**n
 
     def hankel(a: Real) -> Real:
         phase = a - (2 * n + 1) * mp.pi / 4
@@ -84,9 +82,7 @@ def bessel_fits(n: int) -> list[Fit]:
 
     def far(name: str, meaning: str, target: Callable[[Real], Real]) -> Fit:
         meaning += " with x = 1 / a**2"
-        return Fit(
-            name, meaning, lambda x: target(x**-0.5), (0, 1 / 64), {64: 13}, absolute
-        )
+        return Fit(name, meaning, lambda x: target(x**-0.5), (0, 1 / 64), {64: 13}, absolute)
 
     return [
         near(f"J{n}", f"J{n}(a) / a**{n}", lambda a: mp.besselj(n, a) / a**n),
@@ -251,7 +247,7 @@ FITS = [
     ),
     Fit(
         "ERFINV_FAR",
-        "erfinv(y) / sqrt(w) with w = -log(1 - y**2), x = w**-0.25 - 7/16",
+        "erfinv(y) / r with r**2 = -log(1 - y**2), x = r**-0.5 - 7/16",
         lambda x: inverse_erf((x + 7 / 16) ** -4) * (x + 7 / 16) ** 2,
         (-0.247, 0.232),
         {32: 11, 64: 40},
@@ -286,9 +282,7 @@ def alternating_peaks(errors: list[Real], least: Real, count: int) -> list[int]:
     return peaks
 
 
-def remez(
-    samples: list[tuple[Real, Real, Real]], terms: int
-) -> tuple[list[Real], Real]:
+def remez(samples: list[tuple[Real, Real, Real]], terms: int) -> tuple[list[Real], Real]:
     """The best coefficients for samples of (x, target, weight), and their weighted error."""
     peaks = [(2 * i + 1) * len(samples) // (2 * terms + 3) for i in range(terms + 1)]
     for _ in range(30):
@@ -298,9 +292,7 @@ def remez(
             for i, (x, _, weight) in enumerate(chosen)
         ]
         *coefficients, level = mp.lu_solve(rows, [y for _, y, _ in chosen])
-        errors = [
-            (mp.polyval(coefficients[::-1], x) - y) * weight for x, y, weight in samples
-        ]
+        errors = [(mp.polyval(coefficients[::-1], x) - y) * weight for x, y, weight in samples]
         worst = max(map(abs, errors))
         if worst <= 1.01 * abs(level):
             return coefficients, worst
@@ -319,20 +311,12 @@ def solve(fit: Fit, width: int) -> tuple[list[float], Real]:
     angles = (mp.pi * (i + 0.5) / GRID_POINTS for i in range(GRID_POINTS))
     grid = [(low + high) / 2 - (high - low) / 2 * mp.cos(angle) for angle in angles]
     samples = [(x, fit.target(x), 0) for x in grid]
-    samples = [
-        (x, y, abs(fit.weight(x) if fit.weight else 1 / y)) for x, y, _ in samples
-    ]
+    samples = [(x, y, abs(fit.weight(x) if fit.weight else 1 / y)) for x, y, _ in samples]
     result: list[float] = []
     for k in range(2):
-        lowest = (
-            fit.exact[k]
-            if k < len(fit.exact)
-            else remez(samples, fit.terms[width] - k)[0][0]
-        )
+        lowest = fit.exact[k] if k < len(fit.exact) else remez(samples, fit.terms[width] - k)[0][0]
         result.append(round_to(width, lowest))
-        samples = [
-            (x, (y - result[-1]) / x, weight * abs(x)) for x, y, weight in samples
-        ]
+        samples = [(x, (y - result[-1]) / x, weight * abs(x)) for x, y, weight in samples]
     rest, error = remez(samples, fit.terms[width] - 2)
     return result + [round_to(width, value) for value in rest], error
 
@@ -346,9 +330,7 @@ def polynomial_tables(fit: Fit) -> Iterator[str]:
     for width in fit.terms:
         coefficients, error = solve(fit, width)
         comment = f"{fit.meaning}, on {list(fit.interval)}. Error {float(error):.1e}."
-        items = [
-            f"{value:.9g}" if width == 32 else repr(value) for value in coefficients
-        ]
+        items = [f"{value:.9g}" if width == 32 else repr(value) for value in coefficients]
         yield table(f"{fit.name}_{width}", comment, items)
 
 
@@ -361,9 +343,7 @@ def two_over_pi_table() -> str:
 
 def main() -> None:
     mp.mp.dps = 70
-    print(
-        '"""Coefficients, lowest order first. Written by tools/fit_polynomials.py."""\n'
-    )
+    print('"""Coefficients, lowest order first. Written by tools/fit_polynomials.py."""\n')
     print("# fmt: off")
     for fit in FITS:
         print(*polynomial_tables(fit), sep="\n")

@@ -12,9 +12,7 @@ def _decode_finite(code, mantissa_bits, bias):
     """The value of an int32 code that has no sign bit."""
     normal = (code << (23 - mantissa_bits)) + ((127 - bias) << 23)
     subnormal = code.to(tl.float32) * 2.0 ** (1 - bias - mantissa_bits)
-    return tl.where(
-        code < (1 << mantissa_bits), subnormal, normal.to(tl.float32, bitcast=True)
-    )
+    return tl.where(code < (1 << mantissa_bits), subnormal, normal.to(tl.float32, bitcast=True))
 
 
 def _decode(bits, mantissa_bits, bias, largest, infinity):
@@ -32,9 +30,7 @@ def _decode(bits, mantissa_bits, bias, largest, infinity):
 
 def _decode_unsigned_zero(bits, mantissa_bits, bias):
     """For the formats that spend the code of negative zero on NaN."""
-    return tl.where(
-        bits == 0x80, float("nan"), _decode(bits, mantissa_bits, bias, 0x7F, None)
-    )
+    return tl.where(bits == 0x80, float("nan"), _decode(bits, mantissa_bits, bias, 0x7F, None))
 
 
 def _round_nearest(word, mantissa_bits, bias):
@@ -89,9 +85,7 @@ def _to_bf16_body(x):
 
 
 def _to_bf16_toward_zero_body(x):
-    return tl.where(_is_nan(x), 0x7FC0, x.to(tl.uint32, bitcast=True) >> 16).to(
-        tl.uint16
-    )
+    return tl.where(_is_nan(x), 0x7FC0, x.to(tl.uint32, bitcast=True) >> 16).to(tl.uint16)
 
 
 def _from_fp16_body(bits):
@@ -177,7 +171,5 @@ def _to_fp32_toward_zero_body(x):
 def _to_fp32_odd_body(x):
     """An inexact result gets an odd last bit, so that rounding it again equals rounding x once."""
     inexact = x.to(tl.float32).to(tl.float64) != x
-    word = _to_fp32_toward_zero_body(x).to(tl.int32, bitcast=True) | inexact.to(
-        tl.int32
-    )
+    word = _to_fp32_toward_zero_body(x).to(tl.int32, bitcast=True) | inexact.to(tl.int32)
     return word.to(tl.float32, bitcast=True)

@@ -69,9 +69,7 @@ def rsqrt(arg0):
 
 
 def rsqrt_rn(arg0):
-    return _call_unary("rsqrt", _as_dtype(arg0, tl.float32).to(tl.float64)).to(
-        tl.float32
-    )
+    return _call_unary("rsqrt", _as_dtype(arg0, tl.float32).to(tl.float64)).to(tl.float32)
 
 
 def cbrt(arg0):

@@ -10,9 +10,7 @@ from .math_directed import _DOWNWARD, _TO_ZERO, _UPWARD
 
 
 def _from_integer(n, source, target, direction):
-    name: tl.constexpr = (
-        "directed_to_fp32" if target == tl.float32 else "directed_to_fp64"
-    )
+    name: tl.constexpr = "directed_to_fp32" if target == tl.float32 else "directed_to_fp64"
     return _call_directed_unary(name, target, _as_dtype(n, source), direction)
 
 
@@ -33,9 +31,7 @@ def double2float_rd(arg0):
 
 
 def double2float_ru(arg0):
-    return _call_directed_unary(
-        "directed_narrow", tl.float32, _as_dtype(arg0, tl.float64), _UPWARD
-    )
+    return _call_directed_unary("directed_narrow", tl.float32, _as_dtype(arg0, tl.float64), _UPWARD)
 
 
 def float2int_rn(arg0):

@@ -53,9 +53,7 @@ def _remainder_body(x, y):
 
 def _round_body(x):
     whole = tl._op("trunc", x)
-    return tl.where(
-        tl.abs(x - whole) >= 0.5, whole + _copy_sign(_like(x, 1.0), x), whole
-    )
+    return tl.where(tl.abs(x - whole) >= 0.5, whole + _copy_sign(_like(x, 1.0), x), whole)
 
 
 def _copysign_body(x, y):
@@ -83,9 +81,7 @@ def _ldexp_body(x, n):
     m, exponent = _split_exponent(tl.abs(x), 1.0)
     total = exponent.to(x.dtype) + n.to(x.dtype)
     total = _at_most(_at_least(total, _like(x, -limit)), _like(x, limit))
-    return tl.where(
-        _is_ordinary(x), _copy_sign(_scale(m, total + _exponent_rounder(x)), x), x
-    )
+    return tl.where(_is_ordinary(x), _copy_sign(_scale(m, total + _exponent_rounder(x)), x), x)
 
 
 def _logb_body(x):

@@ -95,13 +95,11 @@ def _split_exponent(x, low):
     word = _word(tl.where(subnormal, x * 2.0**mantissa_bits, x))
     shift = (word - _word(_like(x, low))) >> mantissa_bits
     n = shift.to(tl.int32)
-    return _from_word(word - (shift << mantissa_bits)), tl.where(
-        subnormal, n - mantissa_bits, n
-    )
+    return _from_word(word - (shift << mantissa_bits)), tl.where(subnormal, n - mantissa_bits, n)
 
 
 def _is_nan(x):
-    return x != x  # noqa: PLR0124
+    return x != x
 
 
 def _is_finite(x):

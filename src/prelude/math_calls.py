@@ -24,9 +24,7 @@ def _as_float(x):
 def _as_integer(x):
     """A tile of 32 or 64 bits."""
     tile = x
-    tl.static_assert(
-        tile.dtype.is_int(), "this libdevice function needs an integer argument"
-    )
+    tl.static_assert(tile.dtype.is_int(), "this libdevice function needs an integer argument")
     return tile if tile.dtype.primitive_bitwidth >= 32 else tile.to(tl.int32)
 
 
@@ -69,6 +67,4 @@ def _call_directed_unary(name, dtype, x, direction):
 def _call_directed_binary(name, x, y, direction):
     model = _as_float(x) + _as_float(y)
     directions = tl.full(model.shape, direction, tl.int32)
-    return tl._math(
-        name, model.dtype, _conform(x, model), _conform(y, model), directions
-    )
+    return tl._math(name, model.dtype, _conform(x, model), _conform(y, model), directions)

@@ -1,7 +1,7 @@
 """Arithmetic in a chosen rounding direction.
 
 Each body rounds to nearest, finds on which side the exact result lies, and steps to the neighbour
-if the direction asks for it. The direction is an operand, which folds away once the body is inlined.
+if the direction asks for it. The direction is an operand, which folds away after inlining.
 """
 
 import triton.language as tl
@@ -18,9 +18,7 @@ def _redirect(nearest, error, direction):
     """`error` has the sign of the exact result less `nearest`; zero and NaN both mean exact."""
     negative = _word(nearest) < 0
     up = (error > 0) & ((direction == _UPWARD) | ((direction == _TO_ZERO) & negative))
-    down = (error < 0) & (
-        (direction == _DOWNWARD) | ((direction == _TO_ZERO) & ~negative)
-    )
+    down = (error < 0) & ((direction == _DOWNWARD) | ((direction == _TO_ZERO) & ~negative))
     return tl.where(up | down, _next_float(nearest, up), nearest)
 
 
@@ -42,9 +40,7 @@ def _directed_mul_body(x, y, direction):
     # Near 1 the error cannot underflow.
     x_part, x_exponent = _split_exponent(tl.abs(x), 1.0)
     y_part, y_exponent = _split_exponent(tl.abs(y), 1.0)
-    error = tl.fma(
-        x_part, y_part, -_ldexp_body(tl.abs(product), -x_exponent - y_exponent)
-    )
+    error = tl.fma(x_part, y_part, -_ldexp_body(tl.abs(product), -x_exponent - y_exponent))
     error = tl.where(_is_ordinary(x) & _is_ordinary(y), _flip_sign(error, product), 0.0)
     return _redirect(product, error, direction)
 
@@ -53,12 +49,8 @@ def _directed_div_body(x, y, direction):
     quotient = x / y
     x_part, x_exponent = _split_exponent(tl.abs(x), 1.0)
     y_part, y_exponent = _split_exponent(tl.abs(y), 1.0)
-    error = tl.fma(
-        -_ldexp_body(tl.abs(quotient), y_exponent - x_exponent), y_part, x_part
-    )
-    error = tl.where(
-        _is_ordinary(x) & _is_ordinary(y), _flip_sign(error, quotient), 0.0
-    )
+    error = tl.fma(-_ldexp_body(tl.abs(quotient), y_exponent - x_exponent), y_part, x_part)
+    error = tl.where(_is_ordinary(x) & _is_ordinary(y), _flip_sign(error, quotient), 0.0)
     return _redirect(quotient, error, direction)
 
 
@@ -78,9 +70,7 @@ def _integer_to_float(n, dtype, direction):
     nearest = n.to(dtype)
     back = nearest.to(n.dtype)
     # The cast back saturates, which would hide a result just past the integer's range.
-    end: tl.constexpr = 2.0 ** (
-        n.dtype.primitive_bitwidth - (1 if n.dtype.is_int_signed() else 0)
-    )
+    end: tl.constexpr = 2.0 ** (n.dtype.primitive_bitwidth - (1 if n.dtype.is_int_signed() else 0))
     error = (back < n).to(tl.int32) - ((back > n) | (nearest >= end)).to(tl.int32)
     return _redirect(nearest, error, direction)
 

@@ -40,17 +40,13 @@ def _erf_body(x):
 
 def _positive_erfcx(a):
     bounded = _at_most(a, _like(a, 2.0**60))
-    return _polynomial((bounded - 2.0) / (bounded + 2.0), _ERFCX_32, _ERFCX_64) / (
-        a + 0.5
-    )
+    return _polynomial((bounded - 2.0) / (bounded + 2.0), _ERFCX_32, _ERFCX_64) / (a + 0.5)
 
 
 def _erfcx_body(x):
     square, square_rest = _two_product(x, x)
     positive = _positive_erfcx(tl.abs(x))
-    return tl.where(
-        x < 0, _exp_times(_like(x, 2.0), square, square_rest) - positive, positive
-    )
+    return tl.where(x < 0, _exp_times(_like(x, 2.0), square, square_rest) - positive, positive)
 
 
 def _erfc_body(x):
@@ -61,9 +57,7 @@ def _erfc_body(x):
 
 def _normcdf_body(x):
     exponent, exponent_rest = _two_product(-0.5 * x, x)
-    tail = _exp_times(
-        0.5 * _positive_erfcx(tl.abs(x) * _SQRT_HALF), exponent, exponent_rest
-    )
+    tail = _exp_times(0.5 * _positive_erfcx(tl.abs(x) * _SQRT_HALF), exponent, exponent_rest)
     return tl.where(x == 0, 0.5, tl.where(x > 0, 1.0 - tail, tail))
 
 
@@ -72,9 +66,7 @@ def _inverse_erf(y, gap):
     w = -_log_body(gap)
     near = y * _polynomial(w - 2.0, _ERFINV_NEAR_32, _ERFINV_NEAR_64)
     root = tl.sqrt(w)
-    far = root * _polynomial(
-        1.0 / tl.sqrt(root) - 7 / 16, _ERFINV_FAR_32, _ERFINV_FAR_64
-    )
+    far = root * _polynomial(1.0 / tl.sqrt(root) - 7 / 16, _ERFINV_FAR_32, _ERFINV_FAR_64)
     return tl.where(w < 5, near, _copy_sign(far, y))
 
 
@@ -88,6 +80,4 @@ def _erfcinv_body(x):
 
 def _normcdfinv_body(x):
     twice = x + x
-    return _inverse_erf(twice - 1.0, tl.fma(-twice, twice, twice + twice)) * (
-        2 * _SQRT_HALF
-    )
+    return _inverse_erf(twice - 1.0, tl.fma(-twice, twice, twice + twice)) * (2 * _SQRT_HALF)

@@ -119,9 +119,7 @@ def _expm1_body(x):
     rounded = tl.fma(bounded, _like(x, _LOG2_E), rounder)
     r = _subtract_ln2(bounded, rounded - rounder)
     half = _power_of_two(_word(rounded))
-    return tl.where(
-        tl.abs(x) < 2.0**-60, x, 2.0 * tl.fma(half, _expm1_reduced(r), half - 0.5)
-    )
+    return tl.where(tl.abs(x) < 2.0**-60, x, 2.0 * tl.fma(half, _expm1_reduced(r), half - 0.5))
 
 
 def _cosh_body(x):

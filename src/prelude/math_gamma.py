@@ -51,9 +51,7 @@ def _lgamma_body(argument):
     result = tl.where(a < _STIRLING_FROM, near_two + tl.where(a < 1.5, -log, log), far)
     result = tl.where(reflected, _log_body(tl.abs(_reflection(x))) - result, result)
     pole = (x < 0) & (tl.floor(x) == x)
-    return tl.where(pole, _INFINITY, tl.where(result == 0, 0.0, result)).to(
-        argument.dtype
-    )
+    return tl.where(pole, _INFINITY, tl.where(result == 0, 0.0, result)).to(argument.dtype)
 
 
 def _long_lgamma(a):
@@ -77,9 +75,7 @@ def _tgamma_body(argument):
     rest = tl.where(near, 0.0, far_rest)
     above = tl.where(near & (a >= 1.5), product, 1.0)
     below = tl.where(a < 1.5, product, 1.0)
-    factor = tl.where(reflected, _reflection(x) * below, above) / tl.where(
-        reflected, above, below
-    )
+    factor = tl.where(reflected, _reflection(x) * below, above) / tl.where(reflected, above, below)
     result = _exp_times(
         factor,
         tl.where(reflected, -exponent, exponent),

@@ -16,9 +16,7 @@ from .math_tables import _ASIN_32, _ASIN_64, _ATAN_32, _ATAN_64
 
 def _add_quadrants(angle, quadrants):
     """angle + quadrants * pi/2, for 0, 1 or 2 quadrants."""
-    return tl.fma(
-        quadrants, _like(angle, _PI / 2), tl.fma(quadrants, _half_pi_rest(angle), angle)
-    )
+    return tl.fma(quadrants, _like(angle, _PI / 2), tl.fma(quadrants, _half_pi_rest(angle), angle))
 
 
 def _atan_reduced(a):
@@ -43,9 +41,7 @@ def _atan2_body(y, x):
     angle = _atan_reduced(ratio)
     leftward = _word(x) < 0
     quadrants = tl.where(steep, 1.0, tl.where(leftward, _like(x, 2.0), 0.0))
-    return _copy_sign(
-        _add_quadrants(tl.where(steep != leftward, -angle, angle), quadrants), y
-    )
+    return _copy_sign(_add_quadrants(tl.where(steep != leftward, -angle, angle), quadrants), y)
 
 
 def _asin_reduced(a):

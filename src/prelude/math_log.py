@@ -58,9 +58,7 @@ def _log2_body(x):
 def _log10_body(x):
     f, n = _log_reduce(x)
     log10_e = _like(x, 0.4342944819032518)
-    small = tl.fma(
-        f, _pick(x, -1.010305e-08, 1.098319650216765e-17), n * _log10_2_rest(x)
-    )
+    small = tl.fma(f, _pick(x, -1.010305e-08, 1.098319650216765e-17), n * _log10_2_rest(x))
     small = tl.fma(f, log10_e, tl.fma(_log_tail(f), log10_e, small))
     return _log_finish(x, tl.fma(n, _like(x, _LOG10_2), small))
 
@@ -75,9 +73,7 @@ def _log1p_body(x):
 
 def _log_of_twice_or(huge, a, small):
     """log(2 * a) if `huge`, else log1p(small). The squares in `small` overflow for a huge a."""
-    return _log1p_body(tl.where(huge, a - 1.0, small)) + tl.where(
-        huge, _like(a, _LN_2), 0.0
-    )
+    return _log1p_body(tl.where(huge, a - 1.0, small)) + tl.where(huge, _like(a, _LN_2), 0.0)
 
 
 def _asinh_body(x):
@@ -107,9 +103,7 @@ def _long_log(x):
     square, square_rest = _two_product(s, s)
     cube, cube_rest = _two_product(square, s)
     third, third_rest = _two_product(cube, _like(x, 2 / 3))
-    third_rest += (
-        tl.fma(square_rest, s, cube_rest) * (2 / 3) + cube * 3.700743415417188e-17
-    )
+    third_rest += tl.fma(square_rest, s, cube_rest) * (2 / 3) + cube * 3.700743415417188e-17
     rest = tl.fma(2.0 * s_rest, 1.0 + tl.fma(square, square, square), third_rest)
     whole, whole_rest = _two_product(n, _like(x, _LN_2))
     series, series_rest = _two_sum(s + s, third)

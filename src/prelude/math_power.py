@@ -46,9 +46,7 @@ def _positive_power_64(a, y):
 
 def _pow_body(x, y):
     a = tl.abs(x)
-    result = (
-        _positive_power_32(a, y) if x.dtype == tl.float32 else _positive_power_64(a, y)
-    )
+    result = _positive_power_32(a, y) if x.dtype == tl.float32 else _positive_power_64(a, y)
     result = tl.where((y == 0) | (x == 1) | ((a == 1) & ~_is_nan(y)), 1.0, result)
     whole = tl.floor(y) == y
     odd = whole & (tl.floor(0.5 * y) != 0.5 * y)
@@ -71,15 +69,11 @@ def _cbrt_body(x):
     thirds = tl.floor((n.to(x.dtype) + 0.5) * (1 / 3))
     left = n.to(x.dtype) - 3.0 * thirds
     guess = _polynomial(m, _CBRT_32, _CBRT_64)
-    guess *= tl.where(
-        left == 0, 1.0, tl.where(left == 1, _like(x, 2 ** (1 / 3)), 2 ** (2 / 3))
-    )
+    guess *= tl.where(left == 0, 1.0, tl.where(left == 1, _like(x, 2 ** (1 / 3)), 2 ** (2 / 3)))
     m *= tl.where(left == 2, 4.0, left + 1.0)
     # One step of Newton's method, with an exact residual.
     square, square_rest = _two_product(guess, guess)
-    root = guess - tl.fma(square_rest, guess, tl.fma(square, guess, -m)) / (
-        3.0 * square
-    )
+    root = guess - tl.fma(square_rest, guess, tl.fma(square, guess, -m)) / (3.0 * square)
     root = _scale(root, thirds + _exponent_rounder(x))
     return tl.where(_is_ordinary(x), _copy_sign(root, x), x)
 

@@ -1,4 +1,4 @@
-"""Circular functions. An argument is reduced to r + quadrant * pi/2, with |r| about pi/4 at most."""
+"""Circular functions. An argument is reduced to r + quadrant * pi/2, with |r| up to pi/4."""
 
 import triton.language as tl
 
@@ -20,9 +20,7 @@ def _two_over_pi_word(index, offset, choices):
     """Word index + offset of the table, for index < choices."""
     word = tl.full((), _TWO_OVER_PI_WORDS[offset], tl.uint64)
     for i in tl.static_range(1, choices):
-        word = tl.where(
-            index == i, tl.full((), _TWO_OVER_PI_WORDS[i + offset], tl.uint64), word
-        )
+        word = tl.where(index == i, tl.full((), _TWO_OVER_PI_WORDS[i + offset], tl.uint64), word)
     return word
 
 
@@ -47,9 +45,7 @@ def _quarter_turns(a):
     significand = (word & ((1 << mantissa_bits) - 1)) | (1 << mantissa_bits)
     position = (word >> mantissa_bits) - (bias + mantissa_bits - 62)
     second = _two_over_pi_window(position, 1, choices)
-    high = significand * _two_over_pi_window(position, 0, choices) + tl.umulhi(
-        significand, second
-    )
+    high = significand * _two_over_pi_window(position, 0, choices) + tl.umulhi(significand, second)
     low = significand * second
     if a.dtype == tl.float64:
         last = tl.umulhi(significand, _two_over_pi_window(position, 2, choices))
@@ -67,18 +63,14 @@ def _fraction_to_radians(high, low):
     rest = (((low << 2).to(tl.int64) ^ negative).to(tl.uint64) >> 1).to(tl.int64)
     head = (fraction & -2048).to(tl.float64) * 2.0**-64
     tail = (fraction & 2047).to(tl.float64) * 2.0**-64 + rest.to(tl.float64) * 2.0**-127
-    r = tl.fma(
-        head, _like(head, _PI / 2), tail * (_PI / 2) + head * _half_pi_rest(head)
-    )
+    r = tl.fma(head, _like(head, _PI / 2), tail * (_PI / 2) + head * _half_pi_rest(head))
     return tl.where(negative < 0, -r, r)
 
 
 def _reduce_huge_angle(a):
     high, low = _quarter_turns(a)
     if a.dtype == tl.float32:
-        r = ((high << 2).to(tl.int64).to(tl.float64) * (_PI / 2 * 2.0**-64)).to(
-            tl.float32
-        )
+        r = ((high << 2).to(tl.int64).to(tl.float64) * (_PI / 2 * 2.0**-64)).to(tl.float32)
     else:
         r = _fraction_to_radians(high, low)
     # The difference is NaN for an infinite angle.

@@ -9,6 +9,10 @@ from dataclasses import dataclass
 import mpmath as mp
 import numpy as np
 import pytest
+import tilewright.language as tl
+from tilewright.language.extra import libdevice
+
+import tilewright
 from math_support import (
     assert_identical,
     evaluate,
@@ -16,10 +20,6 @@ from math_support import (
     special_values,
     ulp_errors,
 )
-
-import tilewright
-import tilewright.language as tl
-from tilewright.language.extra import libdevice
 
 INF = math.inf
 NAN = math.nan
@@ -118,7 +118,9 @@ CASES = {
     "erfinv": Case(
         mp.erfinv, (3.5, 3.5), (TINY, *UNIT), edges={-0.0: -0.0, 1: INF, -1: -INF, 2: NAN, INF: NAN}
     ),
-    "erfcinv": Case(erfcinv, (4, 4), (TINY, (0, 2)), edges={0: INF, 1: 0, 2: -INF, -1: NAN, 3: NAN}),
+    "erfcinv": Case(
+        erfcinv, (4, 4), (TINY, (0, 2)), edges={0: INF, 1: 0, 2: -INF, -1: NAN, 3: NAN}
+    ),
     "normcdfinv": Case(
         lambda p: -mp.sqrt(2) * erfcinv(2 * p),
         (5, 5),
@@ -230,7 +232,9 @@ def test_language_function_equals_libdevice(name):
     assert_identical(evaluate(getattr(tl, name), np.float32, x), expected, x)
 
 
-@pytest.mark.parametrize("name", ["exp", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "tanh"])
+@pytest.mark.parametrize(
+    "name", ["exp", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "tanh"]
+)
 def test_fast_form_equals_the_accurate_one(name):
     x = sample(WIDE, np.float32, 500, 0)
     expected = evaluate(getattr(libdevice, name), np.float32, x)
@@ -274,7 +278,12 @@ def test_power_with_a_base_near_one_and_a_huge_exponent(dtype):
 
 def test_integer_exponent_keeps_its_parity():
     n = np.array([2**24 + 1, 2**24, -(2**31), 2**31 - 1], np.int32)
-    assert evaluate(libdevice.pow, np.float32, np.full(4, -1, np.float32), n).tolist() == [-1, 1, 1, -1]
+    assert evaluate(libdevice.pow, np.float32, np.full(4, -1, np.float32), n).tolist() == [
+        -1,
+        1,
+        1,
+        -1,
+    ]
 
 
 @pytest.mark.parametrize("name", ["jn", "yn"])
@@ -293,7 +302,9 @@ def test_bessel_edges_of_any_order():
     n = np.array([-1, 3, 3, 3, 3], np.int32)
     x = np.array([1, 0, -0.0, INF, NAN])
     assert_identical(evaluate(libdevice.jn, np.float64, n, x), np.array([NAN, 0, -0.0, 0, NAN]), x)
-    assert_identical(evaluate(libdevice.yn, np.float64, n, x), np.array([NAN, -INF, -INF, 0, NAN]), x)
+    assert_identical(
+        evaluate(libdevice.yn, np.float64, n, x), np.array([NAN, -INF, -INF, 0, NAN]), x
+    )
 
 
 def test_narrow_floats_work_in_fp32():

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from math_support import assert_identical, evaluate, random_bits, special_values
+from tilewright.language.extra import libdevice
 
 import tilewright
-from tilewright.language.extra import libdevice
+from math_support import assert_identical, evaluate, random_bits, special_values
 
 FLOATS = [np.float32, np.float64]
 DIRECTIONS = ["rn", "rz", "rd", "ru"]
@@ -146,7 +146,7 @@ def test_rsqrt_rn_is_correctly_rounded():
 
 
 def redirect(nearest, exact, direction):
-    """`nearest` rounded instead in the direction, given the exact values (None where it is exact)."""
+    """`nearest` rounded instead in the direction, given the exact values (None to keep it)."""
     result = nearest.copy()
     for i, (near, value) in enumerate(zip(nearest.tolist(), exact, strict=True)):
         if value is None or value == near or direction == "rn":
