@@ -37,6 +37,7 @@ foreach(source ${tests})
   tw_add_test(${name})
 endforeach()
 
+target_link_libraries(test_llvm_emit PRIVATE tw_llvm)
 if(TARGET test_allocation_failures)
   target_link_options(test_allocation_failures PRIVATE
                       LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
