@@ -31,6 +31,10 @@ bench: extension $(VENV)/has-test
 	@$(NEED) libopenblas0
 	"$(VENV_PYTHON)" -m tilewright bench/speed.py --goal 1.0 --floor 0.4 $(ARGS)
 
+fuzz: extension $(VENV)/has-demo
+	TILEWRIGHT_VERIFY=1 TILEWRIGHT_CACHE_MB=0 PYTHONPATH=tests/python \
+	    "$(VENV_PYTHON)" -m random_kernels --count 20000 --jobs $(JOBS) $(ARGS)
+
 lint: build $(VENV)/has-lint
 	@$(NEED) $(CLANG_FORMAT) $(CLANG_TIDY)
 	@$(CLANG_FORMAT) --dry-run -Werror $(C_FILES)
