@@ -94,7 +94,7 @@ def _median(timing: float | Sequence[float]) -> float:
     return timing[0] if isinstance(timing, Sequence) else timing
 
 
-class Autotuner(KernelInterface):
+class Autotuner(KernelInterface[Any]):
     """A kernel that times its configurations once for each key, then launches the fastest."""
 
     def __init__(
@@ -362,7 +362,7 @@ def autotune(
     return decorate
 
 
-class Heuristics(KernelInterface):
+class Heuristics(KernelInterface[Any]):
     """A kernel that computes some of its arguments from the others."""
 
     def __init__(

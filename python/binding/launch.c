@@ -1,0 +1,410 @@
+/* The base class of JITFunction. `kernel[grid](...)` and `kernel.run(...)` run no Python code of
+   ours unless `run` is overridden, a hook is set, or an argument is of an uncommon kind. */
+#include "native.h"
+
+typedef struct launcher {
+    PyObject base;
+    PyObject *kernel; /* a twp_kernel, made by the method `_make_kernel` when first needed */
+    PyObject *pre_run_hooks;
+    PyObject *debug;
+} launcher;
+
+/* A call's arguments, as METH_FASTCALL | METH_KEYWORDS gives them. */
+typedef struct arguments {
+    PyObject *const *values;
+    Py_ssize_t positional;
+    PyObject *keywords; /* may be NULL */
+} arguments;
+
+typedef struct request {
+    arguments given;
+    PyObject *grid;
+    bool compile_only;
+    tw_call call;
+    /* For each keyword that is passed on: its name, its index in `given.values`, its parameter. */
+    const char *names[TW_MAX_ARGUMENTS];
+    int sources[TW_MAX_ARGUMENTS];
+    int parameters[TW_MAX_ARGUMENTS];
+} request;
+
+static void release_gil(void *saved)
+{
+    *(PyThreadState **)saved = PyEval_SaveThread();
+}
+
+static void acquire_gil(void *saved)
+{
+    PyEval_RestoreThread(*(PyThreadState **)saved);
+}
+
+void twp_release_gil_in(tw_call *call, PyThreadState **saved)
+{
+    call->before_wait = release_gil;
+    call->after_wait = acquire_gil;
+    call->wait_data = saved;
+}
+
+static bool read_extent(PyObject *item, int axis, int64_t *extent)
+{
+    if (!PyLong_CheckExact(item) && !PyIndex_Check(item)) {
+        PyErr_Format(PyExc_TypeError, "axis %d of the grid is %R, but must be an integer", axis,
+                     item);
+        return false;
+    }
+    int overflow = 0;
+    *extent = PyLong_AsLongLongAndOverflow(item, &overflow);
+    if (overflow)
+        PyErr_Format(PyExc_ValueError,
+                     "the grid has %S programs on axis %d; each axis takes from 0 to %d", item,
+                     axis, INT32_MAX);
+    return *extent != -1 || !PyErr_Occurred();
+}
+
+bool twp_read_grid(PyObject *sequence, int64_t grid[3])
+{
+    if (!PyTuple_CheckExact(sequence) &&
+        (!PySequence_Check(sequence) || PyUnicode_Check(sequence))) {
+        PyErr_Format(PyExc_TypeError,
+                     "the grid is %R, but must be a tuple of one to three integers, such as (n,), "
+                     "or a function that returns one",
+                     sequence);
+        return false;
+    }
+    PyObject *tuple = PySequence_Tuple(sequence);
+    if (!tuple)
+        return false;
+    Py_ssize_t rank = PyTuple_Size(tuple);
+    bool valid = rank >= 1 && rank <= 3;
+    if (!valid)
+        PyErr_Format(PyExc_ValueError, "the grid has %zd axes, but must have one to three", rank);
+    grid[1] = grid[2] = 1;
+    for (int axis = 0; valid && axis < rank; axis++)
+        valid = read_extent(PyTuple_GetItem(tuple, axis), axis, &grid[axis]);
+    Py_DECREF(tuple);
+    return valid;
+}
+
+static PyObject *tuple_of(PyObject *const *values, Py_ssize_t count)
+{
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++)
+        PyTuple_SetItem(tuple, i, Py_NewRef(values[i]));
+    return tuple;
+}
+
+static bool name_positions(const twp_kernel *kernel, arguments given, PyObject *bound)
+{
+    Py_ssize_t named = given.positional;
+    if (kernel->variadic >= 0) {
+        named = named < kernel->variadic ? named : kernel->variadic;
+        PyObject *rest = tuple_of(given.values + named, given.positional - named);
+        PyObject *name = PyTuple_GetItem(kernel->names, kernel->variadic);
+        bool stored = rest && PyDict_SetItem(bound, name, rest) == 0;
+        Py_XDECREF(rest);
+        if (!stored)
+            return false;
+    }
+    for (Py_ssize_t i = 0; i < named; i++) {
+        if (PyDict_SetItem(bound, PyTuple_GetItem(kernel->names, i), given.values[i]) < 0)
+            return false;
+    }
+    return true;
+}
+
+/* The dict that a grid function receives: every parameter's value, by name. */
+static PyObject *bound_arguments(const twp_kernel *kernel, const request *job)
+{
+    PyObject *bound = PyDict_Copy(kernel->defaults);
+    if (bound && !name_positions(kernel, job->given, bound))
+        Py_CLEAR(bound);
+    for (size_t i = 0; bound && i < job->call.name_count; i++) {
+        if (job->parameters[i] < 0)
+            continue;
+        PyObject *name = PyTuple_GetItem(kernel->names, job->parameters[i]);
+        if (PyDict_SetItem(bound, name, job->given.values[job->sources[i]]) < 0)
+            Py_CLEAR(bound);
+    }
+    return bound;
+}
+
+static bool resolve_grid(const twp_kernel *kernel, request *job)
+{
+    if (PyTuple_CheckExact(job->grid) || !PyCallable_Check(job->grid))
+        return twp_read_grid(job->grid, job->call.grid);
+    PyObject *bound = bound_arguments(kernel, job);
+    PyObject *grid = bound ? PyObject_CallFunctionObjArgs(job->grid, bound, NULL) : NULL;
+    bool valid = grid && twp_read_grid(grid, job->call.grid);
+    Py_XDECREF(bound);
+    Py_XDECREF(grid);
+    return valid;
+}
+
+/* The options that mean something here are switches, so nothing else needs converting. */
+static tw_arg option_value(PyObject *value)
+{
+    if (value == Py_None)
+        return tw_arg_none();
+    int truth = PyObject_IsTrue(value);
+    if (truth >= 0)
+        return tw_arg_bool(truth);
+    PyErr_Clear();
+    return tw_arg_of_kind(TW_ARG_OBJECT);
+}
+
+static bool convert_arguments(const twp_kernel *kernel, const request *job,
+                              twp_converter *converter, tw_arg *values)
+{
+    Py_ssize_t positional = job->given.positional;
+    for (Py_ssize_t i = 0; i < positional; i++) {
+        bool is_extra = kernel->variadic >= 0 && i > kernel->variadic;
+        converter->parameter = (int)(is_extra ? kernel->variadic : i);
+        if (!twp_to_arg(converter, job->given.values[i], &values[i]))
+            return false;
+    }
+    for (size_t i = 0; i < job->call.name_count; i++) {
+        PyObject *value = job->given.values[job->sources[i]];
+        tw_arg *arg = &values[(size_t)positional + i];
+        converter->parameter = job->parameters[i];
+        if (converter->parameter < 0)
+            *arg = option_value(value);
+        else if (!twp_to_arg(converter, value, arg))
+            return false;
+    }
+    return true;
+}
+
+/* Addresses are read only here, after the grid function, which may have changed a tensor. */
+__attribute__((noinline)) static PyObject *submit(twp_kernel *kernel, const request *job)
+{
+    tw_arg values[TW_MAX_ARGUMENTS];
+    twp_converter converter = {
+        .owner = kernel->host,
+        .reads_arrays = true,
+        .compile_only = job->compile_only,
+    };
+    PyObject *compiled = NULL;
+    if (convert_arguments(kernel, job, &converter, values)) {
+        tw_call call = job->call;
+        PyThreadState *saved = NULL;
+        tw_variant *variant = NULL;
+        call.args = values;
+        twp_release_gil_in(&call, &saved);
+        tw_status status = job->compile_only ? tw_kernel_compile(kernel->kernel, &call, &variant)
+                                             : tw_kernel_call(kernel->kernel, &call, &variant);
+        compiled = status == TW_OK ? twp_kernel_compiled(kernel, variant) : twp_raise();
+    }
+    Py_XDECREF(converter.kept);
+    return compiled;
+}
+
+/* A new reference, since another thread may replace the kernel during this launch. */
+static twp_kernel *current_kernel(launcher *self)
+{
+    PyObject *kernel = self->kernel;
+    if (kernel && Py_TYPE(kernel) == twp.kernel_type) {
+        Py_INCREF(kernel);
+        int holds = twp_guards_hold(&((twp_kernel *)kernel)->guards);
+        if (holds == 1)
+            return (twp_kernel *)kernel;
+        Py_DECREF(kernel);
+        if (holds < 0)
+            return NULL;
+    }
+    kernel = PyObject_CallMethod(&self->base, "_make_kernel", NULL);
+    if (kernel && Py_TYPE(kernel) != twp.kernel_type) {
+        PyErr_SetString(PyExc_TypeError, "_make_kernel must return a Kernel");
+        Py_CLEAR(kernel);
+    }
+    if (kernel) {
+        PyObject *stale = self->kernel;
+        self->kernel = Py_NewRef(kernel);
+        Py_XDECREF(stale);
+    }
+    return (twp_kernel *)kernel;
+}
+
+/* With no grid yet, the keywords "grid" and "warmup" are those of `run`. */
+static bool read_keywords(request *job)
+{
+    bool is_run = !job->grid;
+    Py_ssize_t count = job->given.keywords ? PyTuple_Size(job->given.keywords) : 0;
+    if (job->given.positional + count > TW_MAX_ARGUMENTS) {
+        PyErr_Format(PyExc_TypeError, "the launch has %zd arguments; the limit is %d",
+                     job->given.positional + count, TW_MAX_ARGUMENTS);
+        return false;
+    }
+    for (Py_ssize_t i = 0; i < count; i++) {
+        Py_ssize_t source = job->given.positional + i;
+        const char *name = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(job->given.keywords, i), NULL);
+        if (!name)
+            return false;
+        if (is_run && strcmp(name, "grid") == 0) {
+            job->grid = job->given.values[source];
+        } else if (is_run && strcmp(name, "warmup") == 0) {
+            int truth = PyObject_IsTrue(job->given.values[source]);
+            if (truth < 0)
+                return false;
+            job->compile_only = truth;
+        } else {
+            job->names[job->call.name_count] = name;
+            job->sources[job->call.name_count++] = (int)source;
+        }
+    }
+    job->call.count = (size_t)job->given.positional + job->call.name_count;
+    if (!job->grid)
+        PyErr_SetString(PyExc_TypeError, "run() is missing its keyword argument 'grid'");
+    return job->grid != NULL;
+}
+
+static PyObject *launch(launcher *self, PyObject *grid, arguments given)
+{
+    request job; /* not zeroed whole, as it is large */
+    job.given = given;
+    job.grid = grid;
+    job.compile_only = false;
+    int debug = self->debug && self->debug != Py_None ? PyObject_IsTrue(self->debug) : 0;
+    job.call = (tw_call){.size = sizeof job.call, .names = job.names, .debug = debug || twp.debug};
+    twp_kernel *kernel = debug >= 0 && read_keywords(&job) ? current_kernel(self) : NULL;
+    if (!kernel)
+        return NULL;
+    PyObject *compiled = NULL;
+    if (tw_kernel_match(kernel->kernel, &job.call, job.parameters) != TW_OK)
+        twp_raise();
+    else if (job.compile_only || resolve_grid(kernel, &job))
+        compiled = submit(kernel, &job);
+    Py_DECREF(&kernel->base);
+    return compiled;
+}
+
+/* Calls a Python replacement for `run`. With a grid, adds the keywords that `run` needs. */
+static PyObject *forward(PyObject *callable, PyObject *grid, arguments given)
+{
+    PyObject *keywords =
+        grid ? Py_BuildValue("{sOsO}", "grid", grid, "warmup", Py_False) : PyDict_New();
+    Py_ssize_t count = given.keywords ? PyTuple_Size(given.keywords) : 0;
+    for (Py_ssize_t i = 0; keywords && i < count; i++) {
+        PyObject *name = PyTuple_GetItem(given.keywords, i);
+        if (PyDict_Contains(keywords, name) == 1)
+            PyErr_Format(PyExc_TypeError, "run() got multiple values for argument '%U'", name);
+        if (PyErr_Occurred() ||
+            PyDict_SetItem(keywords, name, given.values[given.positional + i]) < 0)
+            Py_CLEAR(keywords);
+    }
+    PyObject *positional = keywords ? tuple_of(given.values, given.positional) : NULL;
+    PyObject *result = positional ? PyObject_Call(callable, positional, keywords) : NULL;
+    Py_XDECREF(positional);
+    Py_XDECREF(keywords);
+    return result;
+}
+
+static PyObject *launch_with_hooks(launcher *self, PyObject *grid, arguments given)
+{
+    PyObject *hooks = self->pre_run_hooks;
+    if (!twp.uses_hooks && (!hooks || (PyList_CheckExact(hooks) && PyList_Size(hooks) == 0)))
+        return launch(self, grid, given);
+    PyObject *method = PyObject_GetAttrString(&self->base, "_run_with_hooks");
+    PyObject *result = method ? forward(method, grid, given) : NULL;
+    Py_XDECREF(method);
+    return result;
+}
+
+static PyObject *run(launcher *self, PyObject *const *values, Py_ssize_t count, PyObject *keywords)
+{
+    return launch_with_hooks(self, NULL, (arguments){values, count, keywords});
+}
+
+static PyObject *run_without_hooks(launcher *self, PyObject *const *values, Py_ssize_t count,
+                                   PyObject *keywords)
+{
+    return launch(self, NULL, (arguments){values, count, keywords});
+}
+
+/* What `kernel[grid]` returns. `pair` holds the two. */
+static PyObject *call_with_grid(PyObject *pair, PyObject *const *values, Py_ssize_t count,
+                                PyObject *keywords)
+{
+    PyObject *self = PyTuple_GetItem(pair, 0);
+    PyObject *grid = PyTuple_GetItem(pair, 1);
+    arguments given = {values, count, keywords};
+    PyObject *method = PyObject_GetAttr(self, twp.names.run);
+    if (!method)
+        return NULL;
+    bool is_ours = PyCFunction_CheckExact(method) &&
+                   PyCFunction_GetFunction(method) == TWP_METHOD(run) &&
+                   PyCFunction_GetSelf(method) == self;
+    PyObject *result =
+        is_ours ? launch_with_hooks((launcher *)self, grid, given) : forward(method, grid, given);
+    Py_DECREF(method);
+    return result;
+}
+
+static PyObject *subscript(PyObject *self, PyObject *grid)
+{
+    static PyMethodDef definition = {"launch", TWP_METHOD(call_with_grid),
+                                     METH_FASTCALL | METH_KEYWORDS, NULL};
+    PyObject *pair = PyTuple_Pack(2, self, grid);
+    PyObject *function = pair ? PyCFunction_NewEx(&definition, pair, NULL) : NULL;
+    Py_XDECREF(pair);
+    return function;
+}
+
+static int launcher_traverse(launcher *self, visitproc visit, void *arg)
+{
+    PyObject *const fields[] = {
+        (PyObject *)Py_TYPE(&self->base),
+        self->kernel,
+        self->pre_run_hooks,
+        self->debug,
+    };
+    for (size_t i = 0; i < sizeof fields / sizeof fields[0]; i++)
+        Py_VISIT(fields[i]);
+    return 0;
+}
+
+static int launcher_clear(launcher *self)
+{
+    Py_CLEAR(self->kernel);
+    Py_CLEAR(self->pre_run_hooks);
+    Py_CLEAR(self->debug);
+    return 0;
+}
+
+static void launcher_dealloc(launcher *self)
+{
+    PyObject_GC_UnTrack(self);
+    launcher_clear(self);
+    twp_free_instance(&self->base);
+}
+
+static PyMethodDef methods[] = {
+    {"run", TWP_METHOD(run), METH_FASTCALL | METH_KEYWORDS,
+     "run($self, /, *args, grid, warmup=False, **kwargs)\n--\n\n"
+     "Compile if need be, launch unless `warmup` is set, and return the CompiledKernel."},
+    {"_run_without_hooks", TWP_METHOD(run_without_hooks), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {0},
+};
+
+static PyMemberDef members[] = {
+    {"_kernel", T_OBJECT, offsetof(launcher, kernel), 0, NULL},
+    {"pre_run_hooks", T_OBJECT, offsetof(launcher, pre_run_hooks), 0, NULL},
+    {"debug", T_OBJECT, offsetof(launcher, debug), 0, NULL},
+    {0},
+};
+
+static PyType_Slot slots[] = {
+    {Py_tp_new, PyType_GenericNew},
+    {Py_tp_methods, methods},
+    {Py_tp_members, members},
+    {Py_mp_subscript, subscript},
+    {Py_tp_traverse, launcher_traverse},
+    {Py_tp_clear, launcher_clear},
+    {Py_tp_dealloc, launcher_dealloc},
+    {0},
+};
+
+PyType_Spec twp_launcher_spec = {
+    .name = "tilewright._native.Launcher",
+    .basicsize = sizeof(launcher),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_BASETYPE,
+    .slots = slots,
+};

@@ -1,0 +1,167 @@
+/* The module tilewright._native, and the step from a status to an exception. */
+#include "native.h"
+
+twp_globals twp;
+
+PyObject *twp_raise(void)
+{
+    const tw_error *error = tw_last_error();
+    PyObject *cause = twp_host_take_exception();
+    /* As bytes, since a message that was cut short may end within a character. */
+    PyObject *exception = PyObject_CallFunction(
+        twp.make_error, "iyyyiiO", (int)error->status, error->message, error->reason, error->file,
+        error->line, error->column, cause ? cause : Py_None);
+    Py_XDECREF(cause);
+    if (exception) {
+        PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
+        Py_DECREF(exception);
+    }
+    return NULL;
+}
+
+void twp_free_instance(PyObject *self)
+{
+    PyTypeObject *type = Py_TYPE(self);
+    PyObject_GC_Del(self);
+    Py_DECREF(type);
+}
+
+static PyObject *list_names(const char *(*name_at)(size_t index))
+{
+    PyObject *names = PyList_New(0);
+    for (size_t i = 0; names && name_at(i); i++) {
+        PyObject *name = PyUnicode_FromString(name_at(i));
+        if (!name || PyList_Append(names, name) < 0)
+            Py_CLEAR(names);
+        Py_XDECREF(name);
+    }
+    return names;
+}
+
+static const char *dtype_name_at(size_t index)
+{
+    return index < TW_POINTER ? tw_dtype_name((tw_dtype)index) : NULL;
+}
+
+static PyObject *builtin_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    return list_names(tw_builtin_name);
+}
+
+static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    return list_names(dtype_name_at);
+}
+
+static PyObject *stage_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    return list_names(tw_stage_name);
+}
+
+static PyObject *thread_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    return PyLong_FromLong(tw_thread_count());
+}
+
+static PyObject *use_hooks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+{
+    twp.uses_hooks = true;
+    return Py_NewRef(Py_None);
+}
+
+/* What it is given is kept for the life of the process. */
+static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int debug = 0;
+    if (!PyArg_ParseTuple(args, "O!O!OOOp", &PyType_Type, &twp.dtype_class, &PyType_Type,
+                          &twp.constexpr_class, &twp.make_error, &twp.numpy_dtype_code,
+                          &twp.same_value, &debug))
+        return NULL;
+    twp.debug = debug;
+    Py_INCREF(args);
+    return Py_NewRef(Py_None);
+}
+
+static bool intern(PyObject **name, const char *text)
+{
+    *name = PyUnicode_InternFromString(text);
+    return *name != NULL;
+}
+
+static bool intern_names(void)
+{
+    return intern(&twp.names.run, "run") && intern(&twp.names.value, "value") &&
+           intern(&twp.names.fields, "_fields") && intern(&twp.names.native_type, "_native_type") &&
+           intern(&twp.names.numpy, "numpy") && intern(&twp.names.torch, "torch");
+}
+
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec)
+{
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    if (type && PyModule_AddType(module, type) < 0)
+        Py_CLEAR(type);
+    return type;
+}
+
+static bool add_types(PyObject *module)
+{
+    twp.kernel_type = add_type(module, &twp_kernel_spec);
+    twp.variant_type = twp.kernel_type ? add_type(module, &twp_variant_spec) : NULL;
+    return twp.variant_type && add_type(module, &twp_launcher_spec) &&
+           add_type(module, &twp_cdiv_spec) && add_type(module, &twp_next_power_of_2_spec);
+}
+
+static bool add_constants(PyObject *module)
+{
+#define CONSTANT(name)   \
+    {                    \
+#name, TW_##name \
+    }
+    static const struct {
+        const char *name;
+        int value;
+    } constants[] = {
+        CONSTANT(ARG_INT),        CONSTANT(ARG_TYPE),
+        CONSTANT(ARG_TUPLE),      CONSTANT(ARG_BUFFER),
+        CONSTANT(ARG_BUILTIN),    CONSTANT(ARG_FUNCTION),
+        CONSTANT(ARG_OBJECT),     CONSTANT(ARG_TOKEN),
+        CONSTANT(ARG_NONE),       CONSTANT(ERROR_MEMORY),
+        CONSTANT(ERROR_TYPE),     CONSTANT(ERROR_VALUE),
+        CONSTANT(ERROR_COMPILE),  CONSTANT(ERROR_STATIC_ASSERT),
+        CONSTANT(ERROR_LIMIT),    CONSTANT(ERROR_HOST),
+        CONSTANT(ERROR_OVERFLOW),
+    };
+#undef CONSTANT
+    for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++) {
+        if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
+            return false;
+    }
+    return true;
+}
+
+static PyMethodDef functions[] = {
+    {"builtin_names", builtin_names, METH_NOARGS, NULL},
+    {"dtype_names", dtype_names, METH_NOARGS, NULL},
+    {"stage_names", stage_names, METH_NOARGS, NULL},
+    {"thread_count", thread_count, METH_NOARGS, NULL},
+    {"use_hooks", use_hooks, METH_NOARGS, NULL},
+    {"configure", configure, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {
+    .m_base = PyModuleDef_HEAD_INIT,
+    .m_name = "tilewright._native",
+    .m_size = -1,
+    .m_methods = functions,
+};
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+    PyObject *module = PyModule_Create(&definition);
+    if (module && !(intern_names() && add_types(module) && add_constants(module)))
+        Py_CLEAR(module);
+    return module;
+}

@@ -1,0 +1,133 @@
+/* What the files of the extension share. Everything here runs with the GIL held. A function that
+   returns bool or a pointer reports failure with false or NULL, and has then set an exception. */
+#ifndef TW_BINDING_NATIVE_H
+#define TW_BINDING_NATIVE_H
+
+#ifndef Py_LIMITED_API
+#define Py_LIMITED_API 0x030B0000
+#endif
+#include <Python.h>
+#include <structmember.h>
+#include <tilewright/tilewright.h>
+
+/* Method and slot tables store every kind of function under one type. */
+#define TWP_METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+/* ---- module.c ---- */
+
+typedef struct twp_globals {
+    PyTypeObject *kernel_type;
+    PyTypeObject *variant_type;
+    PyTypeObject *dtype_class;
+    PyTypeObject *constexpr_class;
+    PyObject *make_error;
+    PyObject *numpy_dtype_code;
+    PyObject *same_value;
+    bool uses_hooks;
+    bool debug;
+    struct {
+        PyObject *run;
+        PyObject *value;
+        PyObject *fields;
+        PyObject *native_type;
+        PyObject *numpy;
+        PyObject *torch;
+    } names;
+} twp_globals;
+
+extern twp_globals twp;
+
+/* Raises the calling thread's latest Tilewright error, and returns NULL. */
+PyObject *twp_raise(void);
+/* Frees an instance of one of our types, once its fields are released. */
+void twp_free_instance(PyObject *self);
+
+/* ---- convert.c ---- */
+
+/* Makes tw_args of Python objects. They borrow from the objects and from `kept`. */
+typedef struct twp_converter {
+    PyObject *owner;   /* its `classify` explains the objects that C does not know */
+    PyObject *kept;    /* a list made on first need; whoever made the converter releases it */
+    int parameter;     /* the index of the parameter being converted, or -1 */
+    bool reads_arrays; /* if not, an array is a foreign object like any other */
+    bool compile_only;
+} twp_converter;
+
+/* Takes over the reference, which may be NULL after a failure, and returns it borrowed. */
+PyObject *twp_keep(twp_converter *converter, PyObject *object);
+bool twp_to_arg(twp_converter *converter, PyObject *object, tw_arg *arg);
+/* `session.revive` makes the objects that C does not know. */
+PyObject *twp_from_args(PyObject *session, const tw_arg *args, size_t count);
+
+/* ---- numpy.c, torch.c, dlpack.c ---- */
+
+typedef enum twp_reading {
+    TWP_FAILED = -1,
+    TWP_NOT_READ, /* another kind of object, or one that needs the general path */
+    TWP_READ
+} twp_reading;
+
+/* Each learns of its library once the program has imported it, and raises nothing. */
+void twp_numpy_adopt(void);
+void twp_torch_adopt(PyObject *candidate);
+twp_reading twp_numpy_read(PyObject *object, tw_buffer *buffer);
+bool twp_torch_read(PyObject *object, tw_buffer *buffer);
+/* The buffer lasts as long as the capsule. `label` names the argument in errors. */
+bool twp_dlpack_read(PyObject *capsule, const char *label, tw_buffer *buffer);
+
+/* ---- guards.c ---- */
+
+/* A view of a list that Python only appends to. */
+typedef struct twp_guards {
+    PyObject *list;
+    struct twp_guard *items;
+    Py_ssize_t count;
+} twp_guards;
+
+/* 1 if everything that was read while compiling is unchanged, 0 if not, -1 on an exception. */
+int twp_guards_hold(twp_guards *guards);
+
+/* ---- host.c ---- */
+
+/* Borrows `host`, an instance of tilewright._host.Host. */
+tw_host twp_host_table(PyObject *host);
+/* Hands over the exception that made this thread's latest callback fail, or NULL. */
+PyObject *twp_host_take_exception(void);
+
+/* ---- kernel.c ---- */
+
+/* A tw_kernel, which is replaced whole once a guard fails. */
+typedef struct twp_kernel {
+    PyObject base;
+    tw_kernel *kernel;
+    PyObject *host;
+    PyObject *names;    /* a tuple of the parameters' names */
+    PyObject *defaults; /* a dict with every name, from which a grid function's argument is made */
+    PyObject *compiled; /* a dict from each variant's address to its CompiledKernel */
+    PyObject *kept;     /* what the defaults' handles point to */
+    twp_guards guards;
+    Py_ssize_t variadic; /* the index of the variadic parameter, or -1 */
+    const tw_variant *latest_variant;
+    PyObject *latest_compiled; /* borrowed from `compiled` */
+} twp_kernel;
+
+extern PyType_Spec twp_kernel_spec;
+extern PyType_Spec twp_variant_spec;
+
+/* The CompiledKernel that stands for the variant. */
+PyObject *twp_kernel_compiled(twp_kernel *kernel, tw_variant *variant);
+
+/* ---- launch.c ---- */
+
+extern PyType_Spec twp_launcher_spec;
+
+bool twp_read_grid(PyObject *sequence, int64_t grid[3]);
+/* Has the call give up the GIL while it waits, and keep the thread's state in `*saved`. */
+void twp_release_gil_in(tw_call *call, PyThreadState **saved);
+
+/* ---- integers.c ---- */
+
+extern PyType_Spec twp_cdiv_spec;
+extern PyType_Spec twp_next_power_of_2_spec;
+
+#endif

@@ -1,0 +1,82 @@
+"""Tilewright compiles Triton kernels and runs them on the CPU. Its API is Triton's."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from . import compiler, language, runtime
+from ._integers import cdiv, next_power_of_2
+from .compiler import CompilationError, compile
+from .errors import TritonError
+from .language.core import must_use_result
+from .runtime._allocation import set_allocator
+from .runtime.errors import InterpreterError, OutOfResources
+from .runtime.jit import (
+    JITFunction,
+    KernelInterface,
+    MockTensor,
+    TensorWrapper,
+    constexpr_function,
+    jit,
+    reinterpret,
+)
+
+if TYPE_CHECKING:
+    from . import backends, knobs, testing, tools
+    from ._standin import install
+    from .runtime.autotuner import Config, autotune, heuristics
+
+# Libraries choose their code paths by this, so it is the level of Triton's API that we offer.
+__version__ = "3.7.1"
+tilewright_version = "0.1.0"
+
+__all__ = [
+    "CompilationError",
+    "Config",
+    "InterpreterError",
+    "JITFunction",
+    "KernelInterface",
+    "MockTensor",
+    "OutOfResources",
+    "TensorWrapper",
+    "TritonError",
+    "autotune",
+    "backends",
+    "cdiv",
+    "compile",
+    "compiler",
+    "constexpr_function",
+    "heuristics",
+    "install",
+    "jit",
+    "knobs",
+    "language",
+    "must_use_result",
+    "next_power_of_2",
+    "reinterpret",
+    "runtime",
+    "set_allocator",
+    "testing",
+    "tools",
+]
+
+# These load on first use, which keeps `import tilewright` quick.
+_LAZY_MODULES = ("backends", "knobs", "testing", "tools")
+_LAZY_NAMES = {
+    "Config": ".runtime.autotuner",
+    "autotune": ".runtime.autotuner",
+    "heuristics": ".runtime.autotuner",
+    "install": "._standin",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f".{name}", __name__)
+    if name not in _LAZY_NAMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(_LAZY_NAMES[name], __name__), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,143 @@
+"""Launch arguments that the C code does not read by itself, and why some are refused.
+
+An answer is a tw_arg_kind and its payload. ARG_NONE means "convert the payload instead".
+"""
+
+import operator
+import sys
+from typing import Any
+
+from . import _native
+from .language._types import DTYPE_CODES, SIGNATURE_NAMES, dtype, signature_name
+from .runtime._tensors import MockTensor, TensorWrapper
+
+Answer = tuple[int, object]
+
+_UNKNOWN_REACH = (0, 0)
+_EMPTY_REACH = (1, 1)
+
+
+class Placeholder:
+    """Stands for any run-time value of a type, in a compilation without a launch."""
+
+    def __init__(self, type: dtype) -> None:
+        self.type = type
+
+
+def _is_instance(value: object, library: str, name: str) -> bool:
+    """Never imports the library: until the program has, nothing can be an instance."""
+    return isinstance(value, getattr(sys.modules.get(library), name, ()))
+
+
+def _dtype_code(element: object) -> int:
+    """The tw_dtype of a dtype of ours, of PyTorch's or of NumPy's; -1 if it has none."""
+    name = signature_name(element) if isinstance(element, dtype) else str(element)
+    if isinstance(element, type):
+        name = element.__name__
+    return DTYPE_CODES.get(SIGNATURE_NAMES.get(name.rpartition(".")[2], ""), -1)
+
+
+def numpy_element(descriptor: Any) -> tuple[int, int]:
+    """The tw_dtype, or -1, and the size of a NumPy dtype."""
+    return _dtype_code(descriptor.name) if descriptor.isnative else -1, descriptor.itemsize
+
+
+def as_scalar(value: Any) -> bool | int | float | None:
+    """The Python number for one of NumPy's scalars, or for a subclass of float."""
+    if isinstance(value, float):
+        return float(value)
+    if not _is_instance(value, "numpy", "generic") or numpy_element(value.dtype)[0] < 0:
+        return None
+    item = value.item()
+    return item if isinstance(item, int) else float(item)
+
+
+def _checked_dtype(element: object, label: str) -> int:
+    code = _dtype_code(element)
+    if code < 0:
+        raise _unsupported_dtype(element, label)
+    return code
+
+
+def _unsupported_dtype(element: object, label: str) -> TypeError:
+    return TypeError(
+        f"{label} has the unsupported dtype {element}; kernels take bool, integers of 8 to 64 "
+        "bits and real floats of 8 to 64 bits, in native byte order"
+    )
+
+
+def _is_torch_tensor(value: object) -> bool:
+    return _is_instance(value, "torch", "Tensor")
+
+
+def _check_device(device: object, label: str) -> None:
+    if str(getattr(device, "type", device)).partition(":")[0] != "cpu":
+        raise ValueError(
+            f"{label} is on the device {device}, but kernels run on the CPU and all their tensors "
+            "must be there; move it with .cpu()"
+        )
+
+
+def _torch_reach(tensor: Any, label: str) -> tuple[int, int]:
+    if str(tensor.layout) != "torch.strided":
+        raise TypeError(f"{label} has the layout {tensor.layout}; pass a dense tensor")
+    try:
+        storage = tensor.untyped_storage()
+        begin = storage.data_ptr() if storage.device.type == "cpu" else 0
+    except RuntimeError:  # a wrapper, such as vmap's or a subclass's
+        begin = 0
+    if begin and storage.nbytes():
+        return begin, begin + storage.nbytes()
+    if tensor.numel():
+        raise ValueError(
+            f"{label} is a {type(tensor).__name__} with no memory of its own (it is fake, a "
+            "wrapper, or its storage was freed); pass a real tensor"
+        )
+    return _EMPTY_REACH
+
+
+def _describe_pointer(value: Any, label: str) -> Answer:
+    code = _checked_dtype(value.dtype, label)
+    base = value.base if type(value) is TensorWrapper else value
+    _check_device(getattr(base, "device", "cpu"), label)
+    reach = _torch_reach(base, label) if _is_torch_tensor(base) else _UNKNOWN_REACH
+    address = 0 if reach is _EMPTY_REACH else operator.index(value.data_ptr())
+    if not 0 <= address < 1 << 64:
+        raise ValueError(f"{label} gave {address} as its data_ptr(), which is not an address")
+    if reach is not _EMPTY_REACH and not reach[0] <= address <= reach[1]:
+        reach = _UNKNOWN_REACH
+    return _native.ARG_BUFFER, (address, code, *reach)
+
+
+def _export_dlpack(value: Any, label: str) -> Answer:
+    try:
+        capsule = value.__dlpack__(max_version=(1, 1))
+    except TypeError:  # a producer from before DLPack 1.0
+        capsule = value.__dlpack__()
+    if type(capsule).__name__ != "PyCapsule":
+        raise TypeError(f"{label} returned a {type(capsule).__name__} from __dlpack__()")
+    return _native.ARG_BUFFER, (capsule, label)
+
+
+def _is_stand_in(value: object) -> bool:
+    is_abstract = _is_torch_tensor(value) and getattr(value, "is_meta", False)
+    return is_abstract or isinstance(value, MockTensor)
+
+
+def describe_memory(value: Any, label: str, compile_only: bool) -> Answer | None:
+    """None if the value is not an array of any kind."""
+    if isinstance(value, type):
+        return None
+    if compile_only and isinstance(value, Placeholder):
+        return _native.ARG_TYPE, value.type._native_type
+    if compile_only and _is_stand_in(value):
+        return _native.ARG_TYPE, (_checked_dtype(value.dtype, label), 1, False)
+    if isinstance(value, MockTensor):
+        raise TypeError(f"{label} is a MockTensor, which only warmup() accepts")
+    if _is_instance(value, "numpy", "ndarray") or _is_instance(value, "numpy", "generic"):
+        raise _unsupported_dtype(value.dtype, label)
+    if hasattr(value, "data_ptr") and hasattr(value, "dtype"):
+        return _describe_pointer(value, label)
+    if hasattr(value, "__dlpack__"):
+        return _export_dlpack(value, label)
+    return None

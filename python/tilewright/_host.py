@@ -1,0 +1,270 @@
+"""Answers the compiler's questions about Python objects, and records each answer as a guard.
+
+The C code rechecks a kernel's guards before every launch. Once one fails, the kernel and its Host
+are replaced, and variants are compiled afresh as they are needed.
+"""
+
+import builtins
+import collections
+import contextlib
+import operator
+import os
+import sys
+from collections.abc import Callable
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._arguments import Answer, as_scalar, describe_memory
+from .compiler.compiler import CompiledKernel
+from .language._builtins import builtin_named, name_of_builtin
+from .language._constexpr import constexpr
+from .language._types import dtype, dtype_from_native, tensor
+from .runtime._callable import BoundConstexprFunction, ConstexprFunction, names_used
+
+if TYPE_CHECKING:
+    from .runtime.jit import JITFunction
+
+# As in binding/guards.c.
+_GUARD_ENTRY, _GUARD_ATTRIBUTE, _GUARD_CALL = range(3)
+
+# A value that was found, or () for none.
+_Found = tuple[object] | tuple[()]
+
+_CONVERSIONS: dict[str, Callable[..., object]] = {
+    "str": str,
+    "int": int,
+    "float": float,
+    "len": len,
+    "tuple": tuple,
+    "isinstance": isinstance,
+}
+
+
+def same_value(old: Any, new: Any) -> bool:
+    """Whether a kernel would compile the same with either."""
+    if old is new or type(old) is not type(new):
+        return old is new
+    if isinstance(old, constexpr):
+        return same_value(old.value, new.value)
+    if isinstance(old, tuple):
+        return len(old) == len(new) and all(map(same_value, old, new))
+    if isinstance(old, MethodType | BoundConstexprFunction | BuiltinMethodType):
+        method = "__func__" if hasattr(old, "__func__") else "__name__"
+        return old.__self__ is new.__self__ and getattr(old, method) == getattr(new, method)
+    if isinstance(old, int | str | bytes | dtype):
+        return bool(old == new)
+    # By its text, so that NaN equals itself and the two zeros differ.
+    return as_scalar(old) is not None and repr(as_scalar(old)) == repr(as_scalar(new))
+
+
+def _is_kernel(value: object) -> bool:
+    return isinstance(value, _native.Launcher)
+
+
+def _classify_known(value: object) -> Answer | None:
+    if (name := name_of_builtin(value)) is not None:
+        return _native.ARG_BUILTIN, name
+    if (scalar := as_scalar(value)) is not None:
+        return _native.ARG_NONE, scalar
+    return None
+
+
+def _snapshot(container: Any) -> tuple[object, ...]:
+    return tuple(container.items() if isinstance(container, dict) else container)
+
+
+class Host:
+    """The Python side of one _native.Kernel."""
+
+    def __init__(self, function: "JITFunction[Any]") -> None:
+        self._function = function
+        self._guards: list[tuple[object, ...]] = []
+        self._guarded: set[tuple[int, int, object]] = set()
+        # The kernel's keys hold the addresses of these.
+        self._kept: dict[int, object] = {}
+        self._kept_by_text: dict[tuple[type, str], object] = {}
+
+    def make_kernel(self) -> _native.Kernel:
+        function = self._function
+        for param in function.params:
+            if param._param.kind == param._param.VAR_KEYWORD:
+                raise TypeError(f"{function.__name__}() cannot take **{param.name} in a launch")
+        defaults = {param.name: self.watch(param.default) for param in function.params}
+        rows = tuple(param._row() for param in function.params)
+        return _native.Kernel(self, function, function.__name__, rows, defaults, self._guards)
+
+    def begin(self) -> "Session":
+        return Session(self)
+
+    def wrap(self, variant: _native.Variant, hash: str) -> CompiledKernel:
+        return CompiledKernel(self._function, variant, hash)
+
+    def classify(self, value: object, index: int, is_constant: bool, compile_only: bool) -> Answer:
+        """Explains a launch argument. `index` is its parameter's, or -1 if that is not known."""
+        if answer := _classify_known(value):
+            return answer
+        if _is_kernel(value):
+            self._kept[id(value)] = value
+            return _native.ARG_FUNCTION, value
+        param = self._function.params[index] if index >= 0 else None
+        label = f"argument {param.name!r}" if param else "an argument"
+        label += f" of {self._function.__name__}()"
+        if answer := describe_memory(value, label, compile_only):
+            return answer
+        if param is None:  # a default, which the kernel keeps, or a constant that will be ignored
+            return _native.ARG_OBJECT, value
+        if is_constant or param.is_constexpr:
+            return _native.ARG_OBJECT, self._keep(value)
+        raise TypeError(
+            f"{label} is of type {type(value).__name__}, which cannot be passed at run time; pass "
+            "an array, a number or a tuple of them, or annotate the parameter with tl.constexpr"
+        )
+
+    def _keep(self, value: object) -> object:
+        """One object for all that are alike, so that making it afresh does not recompile."""
+        if id(value) in self._kept:
+            return value
+        first = self._kept_by_text.setdefault((type(value), repr(value)), value)
+        if first is not value and (first == value) is True:
+            return first
+        self._kept[id(value)] = value
+        return value
+
+    def guard(self, kind: int, owner: object, key: object, found: _Found) -> _Found:
+        identity = (kind, id(owner), key if isinstance(key, str) else id(key))
+        if identity not in self._guarded:
+            self._guarded.add(identity)
+            self._guards.append((kind, owner, key, *found))
+            for value in found:
+                self.watch(value)
+        return found
+
+    def watch(self, value: object) -> object:
+        """Guards the parts of a value that can change in place."""
+        if isinstance(value, constexpr):
+            self.guard(_GUARD_ATTRIBUTE, value, "value", (value.value,))
+        elif isinstance(value, list | dict | set):
+            self.guard(_GUARD_CALL, _snapshot, value, (_snapshot(value),))
+        elif isinstance(value, tuple):
+            for item in value:
+                self.watch(item)
+        return value
+
+    def entry(self, scope: dict[str, Any], name: str) -> _Found:
+        name = sys.intern(name)
+        return self.guard(_GUARD_ENTRY, scope, name, (scope[name],) if name in scope else ())
+
+    def attribute(self, owner: object, name: str) -> _Found:
+        name = sys.intern(name)
+        try:
+            value = getattr(owner, name)
+        except AttributeError:
+            return self.guard(_GUARD_ATTRIBUTE, owner, name, ())
+        if isinstance(owner, ModuleType) and vars(owner).get(name, self) is value:
+            return self.entry(vars(owner), name)
+        # A guard on a property that makes a new object each time would never hold.
+        if same_value(value, getattr(owner, name)):
+            self.guard(_GUARD_ATTRIBUTE, owner, name, (value,))
+        return (value,)
+
+
+class Session:
+    """One compilation. Its methods are the callbacks of tw_host."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._tokens: dict[int, tensor] = {}
+        self._tuple_classes: dict[tuple[str, ...], Any] = {}
+        self._watched_functions: set[int] = set()
+
+    def source(self, function: "JITFunction[Any]") -> tuple[str, bytes, int, int]:
+        if hasattr(type(function), "src"):
+            self._host.attribute(function, "src")
+        else:
+            self._host.entry(vars(function), "src")
+        place = function._source
+        return function.src, os.fsencode(function.file_name), place.line, place.indent
+
+    def default_value(self, function: "JITFunction[Any]", name: str) -> object:
+        parameter = function.signature.parameters.get(name)
+        if parameter is None or parameter.default is parameter.empty:
+            raise TypeError(f"{function.__name__}() was defined with no default for {name!r}")
+        return self._host.watch(parameter.default)
+
+    def lookup(self, function: "JITFunction[Any]", name: str) -> _Found:
+        cell = function._cells().get(name) if function._code_owner else None
+        if cell is None:
+            return self._host.entry(function.__globals__, name) or self._builtin(name)
+        try:
+            return self._host.attribute(cell, "cell_contents")
+        except ValueError:  # the enclosing function has not assigned it yet
+            return self._host.guard(_GUARD_ATTRIBUTE, cell, "cell_contents", ())
+
+    def _builtin(self, name: str) -> _Found:
+        return self._host.entry(vars(builtins), name)
+
+    def attribute(self, owner: object, name: str) -> _Found:
+        return self._host.attribute(owner, name)
+
+    def call(self, callee: Any, values: tuple[Any, ...], names: tuple[str | None, ...]) -> object:
+        pairs = list(zip(names, values, strict=True))
+        keywords = {name: value for name, value in pairs if name is not None}
+        if getattr(callee, "__triton_builtin__", False):
+            keywords["_semantic"] = None
+        self._watch_function(callee)
+        result = callee(*(value for name, value in pairs if name is None), **keywords)
+        if isinstance(result, tuple) and hasattr(result, "_fields"):
+            self._tuple_classes[tuple(result._fields)] = type(result)
+        return result
+
+    def _watch_function(self, callee: object) -> None:
+        """Guards what a constexpr function reads by name, and likewise for those that it names."""
+        callee = getattr(callee, "__func__", callee)
+        callee = callee.value if isinstance(callee, constexpr) else callee
+        plain = callee.fn if isinstance(callee, ConstexprFunction) else callee
+        if not isinstance(plain, FunctionType) or id(plain) in self._watched_functions:
+            return
+        self._watched_functions.add(id(plain))
+        names = set(names_used(plain.__code__))
+        values = [
+            value
+            for name in names & plain.__globals__.keys()
+            for value in self._host.entry(plain.__globals__, name)
+        ]
+        for cell in plain.__closure__ or ():
+            with contextlib.suppress(ValueError):
+                values += self._host.attribute(cell, "cell_contents")
+        for value in values:
+            if isinstance(value, ModuleType):
+                for name in names & vars(value).keys():
+                    self._host.entry(vars(value), name)
+            elif isinstance(value, ConstexprFunction):
+                self._watch_function(value)
+
+    def operate(self, name: str, values: tuple[Any, ...]) -> object:
+        return (_CONVERSIONS.get(name) or getattr(operator, name))(*values)
+
+    def classify(self, value: object, index: int, is_constant: bool, compile_only: bool) -> Answer:
+        if isinstance(value, tensor):
+            if self._tokens.get(value._token) is not value:
+                raise TypeError("a tensor from one compilation cannot be used in another")
+            return _native.ARG_TOKEN, value._token
+        kind = _native.ARG_FUNCTION if _is_kernel(value) else _native.ARG_OBJECT
+        return _classify_known(value) or (kind, value)
+
+    def revive(self, kind: int, payload: Any) -> object:
+        """The Python object for a value of the compiler's."""
+        if kind == _native.ARG_INT:
+            high, low = payload
+            return (high << 64) + low
+        if kind == _native.ARG_TYPE:
+            return dtype_from_native(*payload)
+        if kind == _native.ARG_BUILTIN:
+            return builtin_named(payload)
+        if kind == _native.ARG_TOKEN:
+            return self._tokens.setdefault(payload, tensor(payload))
+        fields, items = payload
+        if fields not in self._tuple_classes:
+            self._tuple_classes[fields] = collections.namedtuple("tuple", fields)
+        return self._tuple_classes[fields]._make(items)

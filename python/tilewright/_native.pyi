@@ -1,0 +1,67 @@
+from collections.abc import Callable
+from typing import Any
+
+ARG_NONE: int
+ARG_INT: int
+ARG_TYPE: int
+ARG_TUPLE: int
+ARG_BUFFER: int
+ARG_BUILTIN: int
+ARG_FUNCTION: int
+ARG_OBJECT: int
+ARG_TOKEN: int
+ERROR_MEMORY: int
+ERROR_TYPE: int
+ERROR_VALUE: int
+ERROR_COMPILE: int
+ERROR_STATIC_ASSERT: int
+ERROR_LIMIT: int
+ERROR_HOST: int
+ERROR_OVERFLOW: int
+
+def builtin_names() -> list[str]: ...
+def dtype_names() -> list[str]: ...
+def stage_names() -> list[str]: ...
+def thread_count() -> int: ...
+def use_hooks() -> None: ...
+def configure(
+    dtype: type,
+    constexpr: type,
+    make_error: Callable[..., BaseException],
+    numpy_element: Callable[[Any], tuple[int, int]],
+    same_value: Callable[[object, object], bool],
+    debug: bool,
+    /,
+) -> None: ...
+
+class Kernel:
+    def __init__(
+        self,
+        host: object,
+        function: object,
+        name: str,
+        parameters: tuple[tuple[object, ...], ...],
+        defaults: dict[str, object],
+        guards: list[tuple[object, ...]],
+        /,
+    ) -> None: ...
+
+class Variant:
+    def launch(self, grid: object, /, *args: object) -> None: ...
+    def text(self, stage: str, /) -> str: ...
+
+class Launcher:
+    _kernel: Kernel | None
+    pre_run_hooks: list[Callable[..., object]]
+    debug: bool | None
+    def run(self, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Any: ...
+    def _run_without_hooks(
+        self, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any
+    ) -> Any: ...
+    def __getitem__(self, grid: Any) -> Any: ...
+
+class Cdiv:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+
+class NextPowerOf2:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...

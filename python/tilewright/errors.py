@@ -1,0 +1,5 @@
+"""The root of the exceptions that have Triton's names."""
+
+
+class TritonError(Exception):
+    pass

@@ -1,0 +1,9 @@
+"""Triton's extras for its cuda back end."""
+
+import sys
+
+from .. import libdevice
+
+__all__ = ["libdevice"]
+
+sys.modules[f"{__name__}.libdevice"] = libdevice

@@ -1,0 +1,11 @@
+"""Math functions, under their module in Triton. They are the same objects as in `tl`."""
+
+from typing import TYPE_CHECKING, Any
+
+from . import core
+
+globals().update(core._NAMES)
+
+if TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any: ...
