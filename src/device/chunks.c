@@ -4,6 +4,7 @@
    loops would give it, so data stays in its cache. It claims shrinking chunks from the front of
    that share, and then from the back of the others. */
 #include "device/launch.h"
+#include "device/processor.h"
 #include "device/system.h"
 
 #include <stdalign.h>
@@ -13,8 +14,7 @@ enum {
     MAX_GRAINS = 1 << 30,
     GRAIN_NANOSECONDS = 1000, /* enough work to hide the cost of claiming it */
     LEAST_GRAINS_PER_SHARE = 4,
-    CHUNK_DIVISOR = 4, /* a chunk is this fraction of what its share has left */
-    CACHE_LINE = 64
+    CHUNK_DIVISOR = 4 /* a chunk is this fraction of what its share has left */
 };
 
 typedef struct {
@@ -24,7 +24,7 @@ typedef struct {
 
 /* A grain_range in one word. */
 typedef struct {
-    alignas(CACHE_LINE) _Atomic uint64_t unclaimed;
+    alignas(TW_CACHE_LINE) _Atomic uint64_t unclaimed;
 } share;
 
 typedef struct {

@@ -208,6 +208,8 @@ int tw_pool_demand(tw_pool_task *task, int count)
 {
     tw_pool_size();
     lock_pool();
+    if (task->withdrawn)
+        count = 0;
     while (pool.idle - pool.open_seats < count && add_thread()) {
     }
     int spare = pool.idle - pool.open_seats;
@@ -220,6 +222,7 @@ int tw_pool_demand(tw_pool_task *task, int count)
 void tw_pool_withdraw(tw_pool_task *task)
 {
     lock_pool();
+    task->withdrawn = true;
     close_seats(task, task->open_seats);
     unlock_pool();
     if (spin_until(&task->running, true, tw_clock_now() + SPIN_NANOSECONDS))

@@ -16,6 +16,7 @@ typedef struct tw_pool_task {
     void *data;
     struct tw_pool_task *next;
     int open_seats;
+    bool withdrawn;
     atomic_int running;
 } tw_pool_task;
 

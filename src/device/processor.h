@@ -14,6 +14,10 @@ enum {
     TW_HAS_NEON = 1 << 5
 };
 
+enum {
+    TW_CACHE_LINE = 64
+};
+
 unsigned tw_processor_abilities(void);
 
 /* The standard mode rounds to nearest, keeps denormals and traps nothing. */

@@ -51,6 +51,14 @@ INLINE words load_converted(const char *from, conversion kind)
     return load(from);
 }
 
+/* Lines are often a page or more apart, where the processor's own prefetching gives up. */
+INLINE void prefetch_line(const char *from, int64_t stride, int64_t bytes)
+{
+    const int64_t lines_ahead = 16;
+    for (int64_t at = 0; at < bytes; at += TW_CACHE_LINE)
+        __builtin_prefetch(from + lines_ahead * stride + at, 0, 2);
+}
+
 /* `size` is that of a converted element. A line's last vector overlaps the one before it. */
 INLINE void convert(const tw_move *given, conversion kind, int64_t size)
 {
@@ -60,6 +68,7 @@ INLINE void convert(const tw_move *given, conversion kind, int64_t size)
     for (int64_t line = 0; line < move.lines; line++) {
         const char *from = move.from + line * move.from_stride;
         char *to = move.to + line * move.to_stride;
+        prefetch_line(from, move.from_stride, bytes >> halved);
         if (bytes >= VECTOR_BYTES) {
             int64_t last = bytes - VECTOR_BYTES;
             for (int64_t at = 0; at < last; at += VECTOR_BYTES)
@@ -110,6 +119,8 @@ TARGET static void pair_lines(const tw_move *given)
     const tw_move move = *given;
     for (int64_t line = 0; line < move.lines; line += 2) {
         const char *low = move.from + line * move.from_stride;
+        prefetch_line(low, move.from_stride, 2 * move.count);
+        prefetch_line(low + move.from_stride, move.from_stride, 2 * move.count);
         pair_line(move.to + line / 2 * move.to_stride, low,
                   line + 1 < move.lines ? low + move.from_stride : NULL, move.count);
     }
@@ -179,6 +190,8 @@ TARGET static void add_atomically(float *to, const float *values)
 {
     __m128 added = _mm_loadu_ps(values);
     volatile __m128i *group = (volatile __m128i *)to;
+    /* Locked instructions cannot overlap their cache misses, so ask for later lines now. */
+    __asm__("prefetchw 512(%0)" : : "r"(to));
     bool swapped;
     do {
         __m128i seen = *group;

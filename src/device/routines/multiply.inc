@@ -13,6 +13,7 @@
 typedef struct {
     const char *left;
     const char *right;
+    int64_t ahead;  /* from `left` to the rows worth prefetching, or 0 */
     int64_t offset; /* into the addend and the result */
     int64_t bytes;  /* of each row of results */
 } tile_place;
@@ -64,7 +65,12 @@ INLINE void JOIN(NAME, tile)(const tw_block *block, const tile_place *at, int ro
     const int64_t left_step = block->left_step_stride;
     const int64_t right_step = block->right_step_stride;
     int64_t steps = block->steps;
+    const int64_t ahead = at->ahead;
     do {
+        if (steps % (int64_t)(TW_CACHE_LINE / sizeof(WORD)) == 0 && ahead) {
+            UNROLLED for (int64_t i = 0; i < rows; i++)
+                __builtin_prefetch(left + ahead + i * row_stride);
+        }
         OPERANDS columns[PANEL_VECTORS];
         UNROLLED for (int64_t v = 0; v < vectors; v++)
             columns[v] = (OPERANDS)load(right + v * VECTOR_BYTES);
@@ -125,9 +131,11 @@ TARGET static void NAME(const tw_block *block)
     for (int64_t row = 0; row < block->rows;) {
         int64_t rows = tile_height(block->rows - row);
         for (int64_t panel = 0; panel * PANEL_BYTES < row_bytes; panel++) {
+            bool is_last = (panel + 1) * PANEL_BYTES >= row_bytes;
             tile_place at = {
                 .left = block->left + row * block->left_row_stride,
                 .right = block->right + panel * block->right_panel_stride,
+                .ahead = is_last ? rows * block->left_row_stride : 0,
                 .offset = row * block->result_stride + panel * PANEL_BYTES,
                 .bytes = tw_least(row_bytes - panel * PANEL_BYTES, PANEL_BYTES),
             };

@@ -2,13 +2,13 @@
 #ifndef TW_DEVICE_ROUTINES_PACK_H
 #define TW_DEVICE_ROUTINES_PACK_H
 
+#include "device/processor.h"
 #include "device/routines/routines.h"
 
 /* A product is cut into blocks no larger than this. */
 enum {
     TW_BLOCK_ROWS = 256,
     TW_BLOCK_ROW_BYTES = 1024, /* of results, and of the left operand's words */
-    TW_CACHE_LINE = 64,
     TW_PACKED_SIZE = (TW_BLOCK_ROWS + TW_CACHE_LINE) * TW_BLOCK_ROW_BYTES
 };
 
