@@ -11,7 +11,7 @@ from importlib.util import MAGIC_NUMBER
 from types import CodeType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from . import _standin
+from . import __version__, _standin, tilewright_version
 
 _USAGE = """\
 usage: python -m tilewright FILE [ARGUMENT ...]
@@ -36,18 +36,6 @@ _COMPILED_HEADER_SIZE = 16
 def _refuse(problem: str) -> NoReturn:
     print(f"tilewright: {problem}", file=sys.stderr)
     raise SystemExit(2)
-
-
-def _version() -> str:
-    from importlib import metadata
-
-    from . import __version__ as triton_version
-
-    try:
-        own_version = metadata.version("tilewright")
-    except metadata.PackageNotFoundError:
-        own_version = "from a checkout"
-    return f"Tilewright {own_version} (Triton API {triton_version})"
 
 
 def _become_main(argv: list[str], first_path: str | None) -> dict[str, Any]:
@@ -116,7 +104,7 @@ def _dispatch(arguments: list[str]) -> None:
     if first in ("-h", "--help"):
         print(_HELP)
     elif first in ("-V", "--version"):
-        print(_version())
+        print(f"Tilewright {tilewright_version} (Triton API {__version__})")
     elif first.startswith(("-m", "-c")):
         option, attached = first[:2], first[2:]
         if not attached and not rest:
