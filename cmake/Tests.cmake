@@ -46,3 +46,12 @@ endif()
 foreach(example ${TW_EXAMPLES})
   tw_add_test(${example})
 endforeach()
+
+# Running compiled code must need no compiler: this links only if all of base and device do alone.
+file(CONFIGURE OUTPUT generated/empty_main.c CONTENT "int main(void) { return 0; }\n")
+add_executable(device_links_alone ${PROJECT_BINARY_DIR}/generated/empty_main.c
+               $<TARGET_OBJECTS:tw_device> $<TARGET_OBJECTS:tw_base>)
+target_link_libraries(device_links_alone PRIVATE tw_device)
+target_link_options(device_links_alone PRIVATE LINKER:--no-gc-sections)
+set_target_properties(device_links_alone PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+tw_add_test(device_links_alone)
