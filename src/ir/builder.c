@@ -52,6 +52,7 @@ tw_op *tw_ir_append(tw_builder *b, const tw_op_spec *spec)
     tw_op *op = TW_NEW(b->c, tw_op);
     *op = (tw_op){
         .code = spec->code,
+        .id = b->function->op_count++,
         .operand_count = spec->operand_count,
         .result_count = spec->result_count,
         .attribute_count = spec->attribute_count,

@@ -530,6 +530,7 @@ static const char *check_row(const tw_op *op)
     case TW_OP_ATOMIC:
         return check_atomic(op);
     case TW_OP_BARRIER:
+    case TW_OP_LEAVE:
     case TW_OP_PRINT:
         return NULL;
     case TW_OP_ASSERT:

@@ -66,6 +66,34 @@ int64_t tw_type_count(tw_type type)
     return count;
 }
 
+int tw_type_inner_axis(tw_type type)
+{
+    int axis = type.rank - 1;
+    while (axis >= 0 && type.shape[axis] == 1)
+        axis--;
+    return axis;
+}
+
+int tw_type_long_axes(tw_type type)
+{
+    int count = 0;
+    for (int i = 0; i < type.rank; i++)
+        count += type.shape[i] > 1;
+    return count;
+}
+
+bool tw_type_same_lanes(tw_type a, tw_type b)
+{
+    for (;;) {
+        a.rank = tw_type_inner_axis(a);
+        b.rank = tw_type_inner_axis(b);
+        if (a.rank < 0 || b.rank < 0)
+            return a.rank == b.rank;
+        if (a.shape[a.rank] != b.shape[b.rank])
+            return false;
+    }
+}
+
 bool tw_type_same_shape(tw_type a, tw_type b)
 {
     return a.rank == b.rank &&
@@ -75,6 +103,12 @@ bool tw_type_same_shape(tw_type a, tw_type b)
 bool tw_type_equal(tw_type a, tw_type b)
 {
     return a.dtype == b.dtype && a.pointee == b.pointee && tw_type_same_shape(a, b);
+}
+
+bool tw_op_is_view(const tw_op *op)
+{
+    return op->code == TW_OP_BROADCAST || op->code == TW_OP_RESHAPE || op->code == TW_OP_PERMUTE ||
+           op->code == TW_OP_SLICE;
 }
 
 bool tw_op_has(const tw_op *op, unsigned traits)
@@ -98,6 +132,32 @@ unsigned tw_op_effects(const tw_op *op)
             effects |= tw_op_effects(inner);
     }
     return effects;
+}
+
+static void capture_outer(tw_compiler *c, tw_value *const *values, int count, int depth,
+                          tw_values *captures)
+{
+    for (int i = 0; i < count; i++) {
+        if (values[i]->region->depth <= depth)
+            TW_PUSH(c, captures, values[i]);
+    }
+}
+
+static void capture_in_regions(tw_compiler *c, const tw_op *op, int depth, tw_values *captures)
+{
+    for (int i = 0; i < tw_op_region_count(op); i++) {
+        const tw_region *region = op->regions[i];
+        TW_EACH_OP (inner, region) {
+            capture_outer(c, inner->operands, inner->operand_count, depth, captures);
+            capture_in_regions(c, inner, depth, captures);
+        }
+        capture_outer(c, region->yields.items, region->yields.count, depth, captures);
+    }
+}
+
+void tw_op_captures(tw_compiler *c, const tw_op *op, tw_values *captures)
+{
+    capture_in_regions(c, op, op->parent->depth, captures);
 }
 
 void tw_op_remove(tw_op *op)
@@ -134,6 +194,25 @@ bool tw_value_equals(const tw_value *value, int64_t integer)
     uint64_t bits = 0;
     return tw_dtype_is_integer(value->type.dtype) && tw_value_constant(value, &bits) &&
            bits == (uint64_t)integer;
+}
+
+static void count_uses(const tw_region *region, int *counts)
+{
+    TW_EACH_OP (op, region) {
+        for (int i = 0; i < op->operand_count; i++)
+            counts[op->operands[i]->id]++;
+        for (int i = 0; i < tw_op_region_count(op); i++)
+            count_uses(op->regions[i], counts);
+    }
+    for (int i = 0; i < region->yields.count; i++)
+        counts[region->yields.items[i]->id]++;
+}
+
+int *tw_function_use_counts(tw_compiler *c, const tw_function *function)
+{
+    int *counts = TW_NEW_ARRAY(c, int, function->value_count);
+    count_uses(function->body, counts);
+    return counts;
 }
 
 bool tw_region_contains(const tw_region *outer, const tw_region *inner)

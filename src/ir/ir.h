@@ -31,6 +31,7 @@ typedef TW_LIST(tw_value *) tw_values;
 
 typedef struct tw_op {
     tw_opcode code;
+    int id; /* below the function's op_count, and rising along each region */
     int operand_count;
     int result_count;
     int attribute_count;
@@ -73,6 +74,7 @@ typedef struct tw_function {
     tw_region *body;
     TW_LIST(tw_parameter) parameters; /* one per argument of the body */
     int value_count;
+    int op_count;
 } tw_function;
 
 #define TW_EACH_OP(op, region) for (tw_op * (op) = (region)->first; (op); (op) = (op)->next)
@@ -90,13 +92,23 @@ tw_type tw_type_element(tw_type type);
 tw_type tw_type_with_length(tw_compiler *c, tw_type type, int axis, int32_t length);
 tw_type tw_type_without_axis(tw_compiler *c, tw_type type, int axis);
 int64_t tw_type_count(tw_type type);
+/* The last axis longer than 1, or -1. */
+int tw_type_inner_axis(tw_type type);
+/* How many axes are longer than 1. */
+int tw_type_long_axes(tw_type type);
+/* Whether the shapes are equal once their axes of length 1 are dropped. */
+bool tw_type_same_lanes(tw_type a, tw_type b);
 bool tw_type_same_shape(tw_type a, tw_type b);
 bool tw_type_equal(tw_type a, tw_type b);
 
+/* Whether each element of the result is one of the first operand's, at a fixed place. */
+bool tw_op_is_view(const tw_op *op);
 bool tw_op_has(const tw_op *op, unsigned traits);
 int tw_op_region_count(const tw_op *op);
 /* The TW_READS, TW_WRITES and TW_ORDERS of an op and of everything inside it. */
 unsigned tw_op_effects(const tw_op *op);
+/* Appends each value that the op's regions use from outside them, once per use. */
+void tw_op_captures(tw_compiler *c, const tw_op *op, tw_values *captures);
 void tw_op_remove(tw_op *op);
 
 /* The defining op if it has that code, else NULL. */
@@ -107,6 +119,9 @@ tw_value *tw_value_uniform(tw_value *value);
 bool tw_value_constant(const tw_value *value, uint64_t *bits);
 /* Whether every element is this integer or bool. */
 bool tw_value_equals(const tw_value *value, int64_t integer);
+
+/* How often each value is an operand or a yield, by id. */
+int *tw_function_use_counts(tw_compiler *c, const tw_function *function);
 
 /* Whether `inner` is `outer` or lies inside it. */
 bool tw_region_contains(const tw_region *outer, const tw_region *inner);

@@ -54,7 +54,7 @@ typedef enum tw_op_trait {
     X(REM,           "rem",           2, 0, 0, TW_ELEMENTWISE)                                     \
     X(NEG,           "neg",           1, 0, 0, TW_ELEMENTWISE)                                     \
     X(ABS,           "abs",           1, 0, 0, TW_ELEMENTWISE)                                     \
-    /* A NaN operand is ignored. */                                                                \
+    /* A NaN operand is ignored, and -0 is below +0. */                                            \
     X(MIN,           "min",           2, 0, 0, TW_ELEMENTWISE)                                     \
     X(MAX,           "max",           2, 0, 0, TW_ELEMENTWISE)                                     \
     /* Floats. A NaN operand gives NaN. */                                                         \
@@ -146,6 +146,8 @@ typedef enum tw_op_trait {
     X(ANY,           "any",           1, 0, 0, TW_LOWERED)                                         \
     /* "bytes". A pointer to that NUL-terminated string. */                                        \
     X(STRING,        "string",        0, 0, 0, TW_LOWERED)                                         \
+    /* Returns from the kernel's entry, after a fault. */                                          \
+    X(LEAVE,         "leave",         0, 0, 0, TW_LOWERED | TW_ORDERS)                             \
     /* "routine" scalars. No result, or one scalar. */                                             \
     X(CALL,          "call",          TW_ANY_COUNT, 0, 0, TW_LOWERED | TW_UPDATES)
 /* clang-format on */

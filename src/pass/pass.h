@@ -1,4 +1,4 @@
-/* The passes that every back end shares. */
+/* The passes that every back end shares. Each returns a new function. */
 #ifndef TW_PASS_PASS_H
 #define TW_PASS_PASS_H
 
@@ -9,6 +9,32 @@ typedef struct tw_pass_options {
     bool verify;   /* check the IR after every pass */
 } tw_pass_options;
 
+/* Runs the three passes below it. */
 tw_function *tw_pass_optimise(tw_compiler *c, tw_function *kernel, const tw_pass_options *options);
+
+/* Folds, shares equal ops, hoists from loops and drops dead code, as every other pass does too. */
+tw_function *tw_pass_simplify(tw_compiler *c, const tw_function *kernel);
+tw_function *tw_pass_carry_drift(tw_compiler *c, const tw_function *kernel);
+tw_function *tw_pass_fuse_products(tw_compiler *c, const tw_function *kernel, bool form_fma);
+
+/* Supplies the prelude's scalar functions; the signature is tw_front_scalar_body's. */
+typedef tw_function *tw_body_supplier(tw_compiler *c, const char *name, const tw_dtype *dtypes,
+                                      int count);
+
+typedef struct tw_expand_options {
+    tw_body_supplier *scalar_body;
+    bool converts_fp16; /* the target casts between fp16 and fp32 itself */
+} tw_expand_options;
+
+/* Leaves no `math`, no float `rem`, and no arithmetic or cast on narrow floats. Scalar bodies
+   become element-wise ops on tiles; the `map` ops that remain must run lane by lane. */
+tw_function *tw_pass_expand(tw_compiler *c, const tw_function *kernel,
+                            const tw_expand_options *options);
+
+/* Whether a `map` does nothing and gives zeros in the lanes where its first operand is false. */
+bool tw_map_is_guarded(const tw_op *map);
+
+/* Returns `function`, having verified it as the output of `pass` if asked to. */
+tw_function *tw_pass_checked(tw_compiler *c, tw_function *function, const char *pass, bool verify);
 
 #endif
