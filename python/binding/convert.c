@@ -41,10 +41,15 @@ static bool convert_wide_int(PyObject *object, tw_arg *arg)
     return !PyErr_Occurred();
 }
 
+/* Field by field: copying a struct that was just built stalls the processor, on every launch. */
 static bool convert_int(PyObject *object, tw_arg *arg)
 {
     int overflow = 0;
-    *arg = tw_arg_int(PyLong_AsLongLongAndOverflow(object, &overflow));
+    long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    arg->kind = TW_ARG_INT;
+    arg->is_constexpr = false;
+    arg->as.integer.low = (uint64_t)value;
+    arg->as.integer.high = value < 0 ? -1 : 0;
     return !overflow || convert_wide_int(object, arg);
 }
 
@@ -208,7 +213,9 @@ static bool convert(twp_converter *converter, PyObject *object, place at, tw_arg
     if (PyLong_CheckExact(object))
         return convert_int(object, arg);
     if (PyFloat_CheckExact(object)) {
-        *arg = tw_arg_float(PyFloat_AsDouble(object));
+        arg->kind = TW_ARG_FLOAT;
+        arg->is_constexpr = false;
+        arg->as.real = PyFloat_AsDouble(object);
         return true;
     }
     if (object == Py_None || PyBool_Check(object)) {

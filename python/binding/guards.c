@@ -15,7 +15,29 @@ typedef struct twp_guard {
     PyObject *owner;
     PyObject *key;
     PyObject *value;
+    Py_ssize_t position; /* from which PyDict_Next gave the entry when the guard was made */
 } twp_guard;
+
+static Py_ssize_t find_position(PyObject *dict, const PyObject *wanted)
+{
+    PyObject *key = NULL;
+    for (Py_ssize_t position = 0, next = 0; PyDict_Next(dict, &next, &key, NULL); position = next) {
+        if (key == wanted)
+            return position;
+    }
+    return 0;
+}
+
+/* Entries seldom move, and this is quicker than a look-up. PyDict_Next checks its position, and
+   whatever it gives is an entry of the dict as it is now. */
+static bool is_in_place(const twp_guard *guard)
+{
+    Py_ssize_t position = guard->position;
+    PyObject *key = NULL;
+    PyObject *value = NULL;
+    return guard->kind == GUARD_ENTRY && PyDict_Next(guard->owner, &position, &key, &value) &&
+           key == guard->key && value == guard->value;
+}
 
 static bool catch_up(twp_guards *guards, Py_ssize_t count)
 {
@@ -33,6 +55,7 @@ static bool catch_up(twp_guards *guards, Py_ssize_t count)
                               &guard->owner, &guard->key, &guard->value))
             return false;
         guard->kind = (guard_kind)kind;
+        guard->position = kind == GUARD_ENTRY ? find_position(guard->owner, guard->key) : 0;
     }
     return true;
 }
@@ -62,8 +85,7 @@ static int check(twp_guard guard)
         return compare(PyObject_GetAttr(guard.owner, guard.key), guard.value);
     if (guard.kind == GUARD_CALL)
         return compare(PyObject_CallFunctionObjArgs(guard.owner, guard.key, NULL), guard.value);
-    PyObject *now = PyDict_GetItemWithError(guard.owner, guard.key);
-    return now && now == guard.value ? 1 : compare(Py_XNewRef(now), guard.value);
+    return compare(Py_XNewRef(PyDict_GetItemWithError(guard.owner, guard.key)), guard.value);
 }
 
 int twp_guards_hold(twp_guards *guards)
@@ -73,7 +95,7 @@ int twp_guards_hold(twp_guards *guards)
         return -1;
     /* A check can run Python code, during which another thread may move `items`. */
     for (Py_ssize_t i = 0; i < count; i++) {
-        int holds = check(guards->items[i]);
+        int holds = is_in_place(&guards->items[i]) ? 1 : check(guards->items[i]);
         if (holds != 1)
             return holds;
     }

@@ -1,6 +1,7 @@
 """The objects that stand for the compiler's builtins. They are recognised by identity."""
 
 import builtins
+import sys
 from typing import Any, NoReturn
 
 from .. import _native
@@ -52,7 +53,7 @@ def builtin_named(name: str) -> object:
 def namespace(prefix: str) -> dict[str, Any]:
     """The builtins whose names start with `prefix`, by the rest of their names."""
     return {
-        name.removeprefix(prefix): value
+        sys.intern(name.removeprefix(prefix)): value
         for name, value in _by_name.items()
         if name.startswith(prefix)
     }
