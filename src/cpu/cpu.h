@@ -4,11 +4,7 @@
 
 #include "device/cpu_features.h"
 #include "device/image.h"
-#include "ir/ir.h"
-
-/* Supplies the prelude's scalar functions; the signature is tw_front_scalar_body's. */
-typedef tw_function *tw_body_supplier(tw_compiler *c, const char *name, const tw_dtype *dtypes,
-                                      int count);
+#include "pass/pass.h"
 
 typedef struct tw_cpu_request {
     const tw_cpu_features *features;

@@ -575,7 +575,7 @@ static bool takes_text(tw_opcode code)
 static bool gives_nothing(tw_opcode code)
 {
     return code == TW_OP_STORE || code == TW_OP_WRITE || code == TW_OP_BARRIER ||
-           code == TW_OP_PRINT || code == TW_OP_ASSERT;
+           code == TW_OP_PRINT || code == TW_OP_ASSERT || code == TW_OP_LEAVE;
 }
 
 const char *tw_contract_fault(const tw_op *op)

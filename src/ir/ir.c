@@ -111,6 +111,11 @@ bool tw_op_is_view(const tw_op *op)
            op->code == TW_OP_SLICE;
 }
 
+bool tw_op_is_control(const tw_op *op)
+{
+    return op->code == TW_OP_IF || op->code == TW_OP_FOR || op->code == TW_OP_WHILE;
+}
+
 bool tw_op_has(const tw_op *op, unsigned traits)
 {
     return (tw_op_table[op->code].traits & traits) != 0;

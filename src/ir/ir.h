@@ -103,6 +103,8 @@ bool tw_type_equal(tw_type a, tw_type b);
 
 /* Whether each element of the result is one of the first operand's, at a fixed place. */
 bool tw_op_is_view(const tw_op *op);
+/* Whether it is an `if`, `for` or `while`. */
+bool tw_op_is_control(const tw_op *op);
 bool tw_op_has(const tw_op *op, unsigned traits);
 int tw_op_region_count(const tw_op *op);
 /* The TW_READS, TW_WRITES and TW_ORDERS of an op and of everything inside it. */

@@ -116,7 +116,7 @@ static void flow_through(tw_aliases *a, const tw_region *region)
     TW_EACH_OP (op, region) {
         for (int i = 0; i < tw_op_region_count(op); i++)
             flow_through(a, op->regions[i]);
-        if (op->code == TW_OP_IF || op->code == TW_OP_FOR || op->code == TW_OP_WHILE)
+        if (tw_op_is_control(op))
             flow_through_control(a, op);
         else if (op->regions[0])
             flow_through_lanes(a, op);

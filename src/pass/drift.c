@@ -41,17 +41,12 @@ static tw_value *control_anchor(const drift_state *s, const tw_op *op, int resul
     return anchor == carried ? anchor_of(s, initial_of(op, result)) : NULL;
 }
 
-static bool is_control(const tw_op *op)
-{
-    return op->code == TW_OP_IF || op->code == TW_OP_FOR || op->code == TW_OP_WHILE;
-}
-
 static void find_anchors(drift_state *s, const tw_region *region)
 {
     TW_EACH_OP (op, region) {
         if (is_shift(op))
             s->anchors[op->results[0]->id] = anchor_of(s, op->operands[0]);
-        if (!is_control(op))
+        if (!tw_op_is_control(op))
             continue;
         for (int i = 0; i < tw_op_region_count(op); i++)
             find_anchors(s, op->regions[i]);
@@ -143,7 +138,7 @@ static void rewrite_control(tw_rewriter *r, const tw_op *op)
 static void visit(tw_rewriter *r, const tw_op *op)
 {
     drift_state *s = r->state;
-    for (int i = 0; is_control(op) && i < op->result_count; i++) {
+    for (int i = 0; tw_op_is_control(op) && i < op->result_count; i++) {
         if (result_drifts(r, op, i)) {
             rewrite_control(r, op);
             return;

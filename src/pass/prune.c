@@ -8,11 +8,6 @@ typedef struct {
     tw_values pending;
 } pruner;
 
-static bool is_control(const tw_op *op)
-{
-    return op->code == TW_OP_IF || op->code == TW_OP_FOR || op->code == TW_OP_WHILE;
-}
-
 static void mark_values(pruner *p, tw_value *const *values, int count)
 {
     for (int i = 0; i < count; i++) {
@@ -29,7 +24,7 @@ static void mark_op(pruner *p, const tw_op *op)
         p->live_ops[op->id] = true;
         bool carries = op->code == TW_OP_FOR || op->code == TW_OP_WHILE;
         mark_values(p, op->operands, op->operand_count - (carries ? op->result_count : 0));
-        if (op->regions[0] && (op->code == TW_OP_WHILE || !is_control(op)))
+        if (op->regions[0] && (op->code == TW_OP_WHILE || !tw_op_is_control(op)))
             mark_values(p, op->regions[0]->yields.items, op->regions[0]->yields.count);
     }
 }
@@ -48,7 +43,7 @@ static void follow(pruner *p, const tw_value *value)
 {
     const tw_op *op = value->op ? value->op : value->region->owner;
     mark_op(p, op);
-    if (!op || !is_control(op))
+    if (!op || !tw_op_is_control(op))
         return;
     int result = value->position - (!value->op && op->code == TW_OP_FOR);
     if (result >= 0)
@@ -102,7 +97,7 @@ static void sweep(const pruner *p, tw_region *region)
             tw_op_remove(op);
             continue;
         }
-        if (is_control(op))
+        if (tw_op_is_control(op))
             drop_dead_results(p, op);
         for (int i = 0; i < tw_op_region_count(op); i++)
             sweep(p, op->regions[i]);

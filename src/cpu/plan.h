@@ -1,0 +1,115 @@
+/* The plan: which work shares a loop nest, and where each tile lives.
+
+   A tile is recomputed by each nest that needs it, or kept: computed once, and written to an area
+   of scratch if a later step reads it. A load that is recomputed is read in place. */
+#ifndef TW_CPU_PLAN_H
+#define TW_CPU_PLAN_H
+
+#include "base/text.h"
+#include "pass/address.h"
+#include "pass/alias.h"
+
+enum {
+    /* Scratch begins with room for the records that routines take. */
+    TW_RECORD_BYTES = 1024,
+    /* A vector may be read this far past either end of an area. */
+    TW_OVERRUN_BYTES = 1024
+};
+
+/* A dense, row-major tile in scratch. Areas that are merged share their memory. */
+typedef struct tw_area {
+    int64_t size;
+    int64_t offset;
+    bool needed;
+    int first; /* the positions of the steps that first write it and last read it */
+    int last;
+    bool last_is_aligned; /* that step reads each element only to make the same element */
+    struct tw_area *merged;
+    const struct tw_block *claimed_by; /* the block whose result it has become */
+} tw_area;
+
+/* A formula may be both recomputed and kept, for a consumer that needs it in scratch. */
+typedef struct tw_tile {
+    bool recomputed;
+    bool kept;
+    bool reads_scratch;          /* its op takes its source tiles from their areas */
+    const struct tw_step *maker; /* of a kept tile */
+    tw_area *area;               /* of a kept tile */
+} tw_tile;
+
+typedef struct tw_read {
+    const tw_value *value;
+    bool aligned; /* lane for lane with the task's own elements */
+} tw_read;
+
+/* One job of a step: to run `op`, or else to put `value` in `target`. */
+typedef struct tw_task {
+    const tw_op *op;
+    const tw_value *value;
+    tw_area *target;
+    TW_LIST(tw_read) reads; /* scalars and kept tiles */
+    TW_LIST(tw_read) loads; /* those read in place */
+    struct tw_block *block; /* the op's scalar region */
+} tw_task;
+
+/* A loop nest over `shape` with any number of tasks, or a single op of any other kind. */
+typedef struct tw_step {
+    bool is_nest;
+    bool takes_more;
+    bool is_rare; /* seldom run, so worth only its general body */
+    tw_type shape;
+    TW_LIST(tw_task *) tasks;
+    struct tw_block *blocks[2]; /* the regions of a branch or loop */
+    struct tw_step *staging[2]; /* of a `dot`: copies an operand that cannot be read in place */
+    int position;
+    int end; /* past all the steps inside it */
+} tw_step;
+
+typedef struct tw_block {
+    const tw_region *region;
+    TW_LIST(tw_step *) steps;
+    tw_area **yielded; /* where each yielded tile is; NULL for a scalar */
+    int end;
+} tw_block;
+
+typedef struct tw_plan {
+    tw_compiler *c;
+    const tw_function *kernel;
+    const tw_addresses *addresses;
+    const tw_aliases *aliases;
+    const int *use_counts;
+    tw_tile *tiles; /* by value id */
+    tw_block *body;
+    TW_LIST(tw_area *) areas;
+    int64_t scratch_size;
+} tw_plan;
+
+tw_plan *tw_plan_make(tw_compiler *c, const tw_function *kernel);
+void tw_plan_print(tw_text *out, const tw_plan *plan);
+
+/* The three stages of tw_plan_make. */
+void tw_plan_place(tw_plan *plan);
+void tw_plan_schedule(tw_plan *plan);
+void tw_plan_allocate(tw_plan *plan);
+
+typedef enum tw_conflict {
+    TW_NO_CONFLICT,
+    TW_SAME_LANES, /* each lane meets only its own counterpart */
+    TW_CONFLICT
+} tw_conflict;
+
+/* Whether the order of two ops' effects matters. */
+tw_conflict tw_plan_conflict(const tw_plan *plan, const tw_op *first, const tw_op *second);
+
+tw_tile *tw_plan_tile(const tw_plan *plan, const tw_value *value);
+tw_area *tw_area_root(tw_area *area);
+/* The area of the branch or loop's result that a region's yield goes to. */
+tw_area *tw_plan_destination(const tw_plan *plan, const tw_op *control, int result);
+
+/* Whether the op is a permutation that the transposing routine carries out. */
+bool tw_plan_transposes(const tw_plan *plan, const tw_op *op);
+/* A `dot` operand without any exchange of its last two axes, which only changes strides. */
+const tw_value *tw_dot_source(const tw_value *operand, bool *transposed);
+bool tw_is_zero(const tw_value *value);
+
+#endif

@@ -1,0 +1,235 @@
+#include "cpu/prepare.h"
+
+#include "pass/address.h"
+#include "pass/lanewise.h"
+#include "pass/rewrite.h"
+
+typedef struct {
+    const tw_addresses *addresses;
+    const int *use_counts;
+} preparer;
+
+/* The axis to exchange with the inner one, or -1 if the access is best left as it is. */
+static int better_inner_axis(const preparer *p, const tw_value *pointers)
+{
+    int inner = tw_type_inner_axis(pointers->type);
+    tw_progress along = tw_progress_along(p->addresses, pointers, inner);
+    if (tw_type_long_axes(pointers->type) != 2 || tw_progress_is_contiguous(along) ||
+        tw_progress_is_flat(along))
+        return -1;
+    for (int axis = 0; axis < inner; axis++) {
+        if (tw_progress_is_contiguous(tw_progress_along(p->addresses, pointers, axis)))
+            return axis;
+    }
+    return -1;
+}
+
+static void orient_access(tw_rewriter *r, const tw_op *op)
+{
+    tw_type type = op->operands[TW_ACCESS_POINTER]->type;
+    int axis = better_inner_axis(r->state, op->operands[TW_ACCESS_POINTER]);
+    if (axis < 0) {
+        tw_rewrite_copy(r, op);
+        return;
+    }
+    int64_t order[TW_MAX_RANK];
+    for (int i = 0; i < type.rank; i++)
+        order[i] = i;
+    order[axis] = tw_type_inner_axis(type);
+    order[order[axis]] = axis;
+    tw_value *turned[3];
+    for (int i = 0; i < TW_COUNT_OF(turned); i++)
+        turned[i] = tw_ir_permute(r->b, tw_rewrite_operand(r, op, i), order);
+    if (op->code == TW_OP_STORE) {
+        tw_ir_store(r->b, turned[0], turned[1], turned[2]);
+        return;
+    }
+    tw_value *loaded = tw_ir_load(r->b, turned[0], turned[1], turned[2], op->attributes[0]);
+    r->copies[op->results[0]->id] = tw_ir_permute(r->b, loaded, order);
+}
+
+/* `operands` are those of an `atomic`, or of an `atomic_cas` if there are four. */
+static tw_value *append_atomic(tw_builder *b, tw_value *const *operands, int count, int64_t kind)
+{
+    int64_t attributes[] = {kind, TW_ORDER_ACQUIRE_RELEASE, TW_SCOPE_SYSTEM};
+    bool compares = count > TW_ACCESS_EXPECTED;
+    tw_op_spec spec = {
+        .code = compares ? TW_OP_ATOMIC_CAS : TW_OP_ATOMIC,
+        .operands = operands,
+        .operand_count = count,
+        .types = &operands[TW_ACCESS_VALUE]->type,
+        .result_count = 1,
+        .attributes = attributes + compares,
+        .attribute_count = TW_COUNT_OF(attributes) - compares,
+    };
+    return tw_ir_append(b, &spec)->results[0];
+}
+
+static tw_value *as_integer(tw_builder *b, tw_value *x, tw_dtype dtype)
+{
+    return x->type.dtype == TW_BOOL ? tw_ir_cast(b, x, dtype)
+                                    : tw_ir_bitcast(b, x, tw_type_scalar(dtype));
+}
+
+static tw_value *atomic_on_bits(tw_builder *b, tw_value *const *operands, int count, int64_t kind,
+                                bool is_signed)
+{
+    tw_type type = operands[TW_ACCESS_VALUE]->type;
+    tw_dtype dtype = tw_dtype_integer((int)tw_dtype_size(type.dtype) * 8, is_signed);
+    tw_value *bits[4] = {tw_ir_bitcast(b, operands[TW_ACCESS_POINTER], tw_type_pointer(dtype)),
+                         operands[TW_ACCESS_MASK]};
+    for (int i = TW_ACCESS_VALUE; i < count; i++)
+        bits[i] = as_integer(b, operands[i], dtype);
+    tw_value *old = append_atomic(b, bits, count, kind);
+    return type.dtype == TW_BOOL ? tw_ir_cast(b, old, TW_BOOL) : tw_ir_bitcast(b, old, type);
+}
+
+/* Floats order as signed integers while positive, and as unsigned ones in reverse while negative.
+ */
+static tw_value *atomic_float_extreme(tw_builder *b, tw_value *const *operands, int64_t kind)
+{
+    tw_value *value = operands[TW_ACCESS_VALUE];
+    tw_value *bits = as_integer(b, value, tw_dtype_integer(tw_dtype_bits(value->type.dtype), true));
+    tw_value *negative = tw_ir_binary(b, TW_OP_LT, bits, tw_ir_integer(b, bits->type, 0));
+    tw_value *masked[] = {operands[TW_ACCESS_POINTER], tw_ir_not(b, negative), value};
+    tw_value *if_positive = atomic_on_bits(b, masked, 3, kind, true);
+    masked[TW_ACCESS_MASK] = negative;
+    int64_t opposite = kind == TW_ATOMIC_MAX ? TW_ATOMIC_MIN : TW_ATOMIC_MAX;
+    return tw_ir_select(b, negative, atomic_on_bits(b, masked, 3, opposite, false), if_positive);
+}
+
+/* Guesses the old value, and goes on with each one found until the exchange succeeds. */
+static tw_value *atomic_sum_by_exchange(tw_builder *b, tw_value *const *operands)
+{
+    tw_value *value = operands[TW_ACCESS_VALUE];
+    tw_value *initial[] = {operands[TW_ACCESS_MASK], tw_ir_constant(b, value->type, 0)};
+    tw_region *regions[2];
+    for (int i = 0; i < TW_COUNT_OF(regions); i++) {
+        regions[i] = tw_ir_open(b, true);
+        tw_value *again = tw_ir_argument(b, regions[i], initial[0]->type);
+        tw_ir_argument(b, regions[i], value->type);
+        if (i == 0)
+            tw_ir_close(b, &again, 1);
+    }
+    tw_value *guess = regions[1]->arguments.items[1];
+    tw_value *exchange[] = {operands[TW_ACCESS_POINTER], operands[TW_ACCESS_MASK],
+                            tw_ir_binary(b, TW_OP_ADD, guess, value), guess};
+    tw_value *found = atomic_on_bits(b, exchange, 4, 0, false);
+    tw_dtype bits = tw_dtype_integer(tw_dtype_bits(value->type.dtype), false);
+    tw_value *missed =
+        tw_ir_binary(b, TW_OP_NE, as_integer(b, found, bits), as_integer(b, guess, bits));
+    tw_ir_close(b, (tw_value *[]){missed, found}, 2);
+    return tw_ir_while(b, initial, regions[0], regions[1])->results[1];
+}
+
+/* The mask among `operands` is true. */
+static tw_value *scalar_atomic(tw_builder *b, const tw_op *op, tw_value *const *operands)
+{
+    tw_dtype dtype = op->results[0]->type.dtype;
+    int64_t kind = op->code == TW_OP_ATOMIC ? op->attributes[0] : TW_ATOMIC_EXCHANGE;
+    if (dtype == TW_BOOL && kind == TW_ATOMIC_ADD)
+        kind = TW_ATOMIC_XOR;
+    if (!tw_dtype_is_float(dtype) || kind == TW_ATOMIC_EXCHANGE)
+        return atomic_on_bits(b, operands, op->operand_count, kind, tw_dtype_is_signed(dtype));
+    if (kind != TW_ATOMIC_ADD)
+        return atomic_float_extreme(b, operands, kind);
+    return tw_dtype_is_narrow(dtype) ? atomic_sum_by_exchange(b, operands)
+                                     : append_atomic(b, operands, 3, kind);
+}
+
+static bool sums_along_rows(const preparer *p, const tw_op *op)
+{
+    const tw_value *pointers = op->operands[TW_ACCESS_POINTER];
+    int inner = tw_type_inner_axis(pointers->type);
+    return op->code == TW_OP_ATOMIC && op->attributes[0] == TW_ATOMIC_ADD &&
+           op->results[0]->type.dtype == TW_F32 && p->use_counts[op->results[0]->id] == 0 &&
+           tw_progress_is_contiguous(tw_progress_along(p->addresses, pointers, inner));
+}
+
+static void prepare_atomic(tw_rewriter *r, const tw_op *op)
+{
+    if (sums_along_rows(r->state, op)) {
+        tw_rewrite_copy(r, op);
+        return;
+    }
+    tw_value **operands = tw_rewrite_values(r, op->operands, op->operand_count);
+    tw_value *guard = operands[TW_ACCESS_MASK];
+    operands[TW_ACCESS_MASK] = tw_ir_integer(r->b, guard->type, 1);
+    tw_lanewise open = tw_lanewise_open(r->b, guard, operands, op->operand_count);
+    tw_value *old = scalar_atomic(r->b, op, open.lanes);
+    tw_rewrite_results(r, op, tw_lanewise_close(r->b, &open, &old, 1));
+}
+
+static void prepare_assertion(tw_rewriter *r, const tw_op *op)
+{
+    tw_value *failed = tw_ir_not(r->b, tw_rewrite_operand(r, op, 0));
+    tw_lanewise open = tw_lanewise_open(r->b, failed, NULL, 0);
+    tw_value *never = tw_ir_integer(r->b, tw_type_scalar(TW_BOOL), 0);
+    tw_op_spec spec = tw_rewrite_spec(r->b->c, op, &never);
+    tw_ir_append(r->b, &spec);
+    tw_lanewise_close(r->b, &open, NULL, 0);
+}
+
+static tw_value *flipped(tw_builder *b, tw_value *tile, int axis)
+{
+    int32_t length = tile->type.shape[axis];
+    return tw_ir_slice(b, tile, axis, length - 1, -1, length);
+}
+
+static void prepare_reverse_scan(tw_rewriter *r, const tw_op *op)
+{
+    int axis = (int)op->attributes[0];
+    tw_value **tiles = tw_rewrite_values(r, op->operands, op->operand_count);
+    for (int i = 0; i < op->operand_count; i++)
+        tiles[i] = flipped(r->b, tiles[i], axis);
+    const tw_region *old = op->regions[0];
+    tw_region *combine = tw_ir_open(r->b, true);
+    for (int i = 0; i < old->arguments.count; i++) {
+        const tw_value *argument = old->arguments.items[i];
+        r->copies[argument->id] = tw_ir_argument(r->b, combine, argument->type);
+    }
+    tw_ir_close(r->b, tw_rewrite_inline(r, old), op->result_count);
+    const tw_op *scan = tw_ir_scan(r->b, tiles, op->operand_count, axis, false, combine);
+    for (int i = 0; i < op->result_count; i++)
+        r->copies[op->results[i]->id] = flipped(r->b, scan->results[i], axis);
+}
+
+static void prepare_dot(tw_rewriter *r, const tw_op *op)
+{
+    tw_value **operands = tw_rewrite_values(r, op->operands, op->operand_count);
+    tw_dtype result = op->results[0]->type.dtype;
+    for (int i = 0; i < 2; i++) {
+        tw_dtype dtype = operands[i]->type.dtype;
+        if (tw_dtype_is_float(dtype) && tw_dtype_bits(dtype) == 8)
+            operands[i] = tw_ir_cast(r->b, operands[i], TW_F16);
+    }
+    tw_value *addend = tw_ir_cast(r->b, operands[2], result == TW_F16 ? TW_F32 : result);
+    tw_value *sum =
+        tw_ir_dot(r->b, operands[0], operands[1], addend, (tw_precision)op->attributes[0]);
+    r->copies[op->results[0]->id] = tw_ir_cast(r->b, sum, result);
+}
+
+static void visit(tw_rewriter *r, const tw_op *op)
+{
+    if (op->code == TW_OP_LOAD || op->code == TW_OP_STORE)
+        orient_access(r, op);
+    else if (op->code == TW_OP_ATOMIC || op->code == TW_OP_ATOMIC_CAS)
+        prepare_atomic(r, op);
+    else if (op->code == TW_OP_ASSERT)
+        prepare_assertion(r, op);
+    else if (op->code == TW_OP_SCAN && op->attributes[1])
+        prepare_reverse_scan(r, op);
+    else if (op->code == TW_OP_DOT)
+        prepare_dot(r, op);
+    else if (op->code != TW_OP_BARRIER) /* one thread runs the whole program, in order */
+        tw_rewrite_copy(r, op);
+}
+
+tw_function *tw_cpu_prepare(tw_compiler *c, const tw_function *kernel)
+{
+    preparer p = {
+        .addresses = tw_addresses_find(c, kernel),
+        .use_counts = tw_function_use_counts(c, kernel),
+    };
+    return tw_rewrite(c, kernel, visit, &p);
+}

@@ -1,0 +1,362 @@
+/* Turns each region into steps. A task joins the earliest nest of its shape that its operands and
+   the order of memory allow. Scalar work runs as early as it can, so that it never parts two tasks.
+   Nothing moves across a branch or loop.
+
+   Slot k holds one step, at time 2k, and the scalar steps that follow it, at time 2k + 1. */
+#include "cpu/plan.h"
+
+enum {
+    /* Past this, the pointers of a nest no longer fit in registers. */
+    MAX_NEST_ACCESSES = 16,
+    /* Keeps scheduling linear for long unrolled kernels. */
+    MAX_SLOTS_SEARCHED = 64
+};
+
+typedef struct {
+    tw_step *step;
+    int access_count;
+    TW_LIST(tw_step *) scalars;
+} slot;
+
+typedef struct {
+    const tw_op *op;
+    bool aligned;
+    int time;
+} access;
+
+typedef struct {
+    tw_plan *plan;
+    int *times;         /* when each value is made */
+    bool *made_by_lane; /* whether its own nest can use it */
+    const tw_task *
+        *visits; /* two for each value: the last task to reach it unaligned, and aligned */
+} scheduler;
+
+typedef struct {
+    scheduler *s;
+    const tw_region *region;
+    TW_LIST(slot) slots;
+    TW_LIST(access) accesses;
+    int barrier;
+} timeline;
+
+/* A task runs later than `after`, and no earlier than `along`. */
+typedef struct {
+    int after;
+    int along;
+} window;
+
+static tw_block *schedule_region(scheduler *s, const tw_region *region);
+
+static tw_area *new_area(tw_plan *plan, tw_type type)
+{
+    tw_area *area = TW_NEW(plan->c, tw_area);
+    area->size = tw_type_count(type) * (int64_t)tw_dtype_size(type.dtype);
+    TW_PUSH(plan->c, &plan->areas, area);
+    return area;
+}
+
+static void note_operands(scheduler *s, tw_task *task, const tw_op *op, bool aligned);
+
+static void note_value(scheduler *s, tw_task *task, const tw_value *value, bool aligned)
+{
+    const tw_task **visit = &s->visits[2 * value->id + aligned];
+    if (*visit == task)
+        return;
+    *visit = task;
+    if (tw_plan_tile(s->plan, value)->recomputed)
+        note_operands(s, task, value->op, aligned);
+    else
+        TW_PUSH(s->plan->c, &task->reads, (tw_read){value, aligned});
+}
+
+static void note_in_scratch(scheduler *s, tw_task *task, const tw_value *value)
+{
+    TW_PUSH(s->plan->c, &task->reads, (tw_read){value, false});
+}
+
+static void note_operands(scheduler *s, tw_task *task, const tw_op *op, bool aligned)
+{
+    if (op->code == TW_OP_LOAD)
+        TW_PUSH(s->plan->c, &task->loads, (tw_read){op->results[0], aligned});
+    bool reads_scratch =
+        op->result_count == 1 && tw_plan_tile(s->plan, op->results[0])->reads_scratch;
+    aligned &= !tw_op_is_view(op) || op->code == TW_OP_RESHAPE;
+    for (int i = 0; i < op->operand_count; i++) {
+        if (reads_scratch && (i == 0 || op->code == TW_OP_CONCAT))
+            note_in_scratch(s, task, op->operands[i]);
+        else
+            note_value(s, task, op->operands[i], aligned);
+    }
+}
+
+static void delay(window *w, int time, bool may_share)
+{
+    int *bound = may_share ? &w->along : &w->after;
+    if (time > *bound)
+        *bound = time;
+}
+
+static void order_access(const timeline *t, window *w, const tw_op *op, bool aligned)
+{
+    for (int i = 0; i < t->accesses.count; i++) {
+        const access *earlier = &t->accesses.items[i];
+        if (earlier->time <= w->after)
+            continue;
+        tw_conflict conflict = tw_plan_conflict(t->s->plan, earlier->op, op);
+        if (conflict != TW_NO_CONFLICT)
+            delay(w, earlier->time, conflict == TW_SAME_LANES && aligned && earlier->aligned);
+    }
+}
+
+static bool has_effects(const tw_task *task)
+{
+    return task->op && tw_op_effects(task->op);
+}
+
+static window window_of(const timeline *t, const tw_task *task)
+{
+    window w = {.after = t->barrier};
+    for (int i = 0; i < task->reads.count; i++) {
+        const tw_read *read = &task->reads.items[i];
+        if (read->value->region == t->region)
+            delay(&w, t->s->times[read->value->id],
+                  read->aligned && t->s->made_by_lane[read->value->id]);
+    }
+    for (int i = 0; i < task->loads.count; i++)
+        order_access(t, &w, task->loads.items[i].value->op, task->loads.items[i].aligned);
+    if (has_effects(task))
+        order_access(t, &w, task->op, true);
+    return w;
+}
+
+static void note_made(timeline *t, const tw_value *value, const tw_step *step, int time)
+{
+    tw_tile *tile = tw_plan_tile(t->s->plan, value);
+    t->s->times[value->id] = time;
+    tile->maker = step;
+    if (tile->kept && !tile->area)
+        tile->area = new_area(t->s->plan, value->type);
+}
+
+static void assign(timeline *t, tw_task *task, tw_step *step, int time)
+{
+    tw_compiler *c = t->s->plan->c;
+    TW_PUSH(c, &step->tasks, task);
+    for (int i = 0; i < task->loads.count; i++)
+        TW_PUSH(c, &t->accesses,
+                (access){task->loads.items[i].value->op, task->loads.items[i].aligned, time});
+    if (has_effects(task))
+        TW_PUSH(c, &t->accesses, (access){task->op, true, time});
+    for (int i = 0; task->op && i < task->op->result_count; i++) {
+        note_made(t, task->op->results[i], step, time);
+        t->s->made_by_lane[task->op->results[i]->id] = task->op->code == TW_OP_MAP;
+    }
+}
+
+static int last_time(const timeline *t)
+{
+    return 2 * (t->slots.count - 1);
+}
+
+static tw_step *append_step(timeline *t)
+{
+    tw_step *step = TW_NEW(t->s->plan->c, tw_step);
+    TW_PUSH(t->s->plan->c, &t->slots, (slot){.step = step});
+    return step;
+}
+
+static bool has_room(const slot *candidate, const tw_task *task, tw_type shape)
+{
+    return candidate->step->takes_more && tw_type_same_lanes(candidate->step->shape, shape) &&
+           candidate->access_count + task->loads.count <= MAX_NEST_ACCESSES;
+}
+
+/* Returns the time of the nest. */
+static int add_to_nest(timeline *t, tw_task *task, tw_type shape)
+{
+    /* A scan needs whole vectors in order, and a single element has no lanes to line up. */
+    bool sociable = tw_type_count(shape) > 1 && !(task->op && task->op->code == TW_OP_SCAN);
+    window w = window_of(t, task);
+    int first = w.after / 2 + 1 > w.along / 2 ? w.after / 2 + 1 : w.along / 2;
+    int chosen =
+        first > t->slots.count - MAX_SLOTS_SEARCHED ? first : t->slots.count - MAX_SLOTS_SEARCHED;
+    while (chosen < t->slots.count && !(sociable && has_room(&t->slots.items[chosen], task, shape)))
+        chosen++;
+    if (chosen == t->slots.count)
+        *append_step(t) = (tw_step){.is_nest = true, .takes_more = sociable, .shape = shape};
+    slot *home = &t->slots.items[chosen];
+    home->access_count += task->loads.count + has_effects(task);
+    assign(t, task, home->step, 2 * chosen);
+    return 2 * chosen;
+}
+
+static tw_task *new_task(scheduler *s, const tw_op *op)
+{
+    tw_task *task = TW_NEW(s->plan->c, tw_task);
+    task->op = op;
+    return task;
+}
+
+static void schedule_keep(timeline *t, const tw_value *value)
+{
+    tw_task *task = new_task(t->s, NULL);
+    task->value = value;
+    note_operands(t->s, task, value->op, true);
+    int time = add_to_nest(t, task, value->type);
+    note_made(t, value, t->slots.items[time / 2].step, time);
+    t->s->made_by_lane[value->id] = true;
+    task->target = tw_plan_tile(t->s->plan, value)->area;
+}
+
+static tw_task *new_move(scheduler *s, const tw_value *value, bool aligned)
+{
+    tw_task *task = new_task(s, NULL);
+    task->value = value;
+    task->target = new_area(s->plan, value->type);
+    task->target->needed = true;
+    note_value(s, task, value, aligned);
+    return task;
+}
+
+static tw_area *schedule_move(timeline *t, const tw_value *value)
+{
+    tw_task *task = new_move(t->s, value, true);
+    add_to_nest(t, task, value->type);
+    return task->target;
+}
+
+static void schedule_lanes(timeline *t, const tw_op *op)
+{
+    tw_task *task = new_task(t->s, op);
+    for (int i = 0; i < op->operand_count; i++) {
+        if (op->code == TW_OP_SCAN)
+            note_in_scratch(t->s, task, op->operands[i]);
+        else
+            note_value(t->s, task, op->operands[i], true);
+    }
+    tw_values captures = {0};
+    tw_op_captures(t->s->plan->c, op, &captures);
+    for (int i = 0; i < captures.count; i++)
+        note_value(t->s, task, captures.items[i], false);
+    if (op->regions[0])
+        task->block = schedule_region(t->s, op->regions[0]);
+    add_to_nest(t, task, op->operands[0]->type);
+}
+
+static void schedule_dot(timeline *t, const tw_op *op)
+{
+    tw_compiler *c = t->s->plan->c;
+    tw_task *task = new_task(t->s, op);
+    tw_step *step = append_step(t);
+    for (int i = 0; i < 2; i++) {
+        bool transposed = false;
+        const tw_value *source = tw_dot_source(op->operands[i], &transposed);
+        if (tw_plan_tile(t->s->plan, source)->kept) {
+            note_in_scratch(t->s, task, source);
+            continue;
+        }
+        note_value(t->s, task, source, false);
+        step->staging[i] = TW_NEW(c, tw_step);
+        *step->staging[i] = (tw_step){.is_nest = true, .is_rare = true, .shape = source->type};
+        TW_PUSH(c, &step->staging[i]->tasks, new_move(t->s, source, false));
+    }
+    if (!tw_is_zero(op->operands[2]))
+        TW_PUSH(c, &task->reads, (tw_read){op->operands[2], true});
+    assign(t, task, step, last_time(t));
+}
+
+/* For a scalar op, and for one that works on whole tiles in scratch. */
+static void schedule_single(timeline *t, const tw_op *op)
+{
+    tw_task *task = new_task(t->s, op);
+    for (int i = 0; i < op->operand_count; i++)
+        note_in_scratch(t->s, task, op->operands[i]);
+    if (op->result_count > 0 && op->results[0]->type.rank > 0) {
+        tw_step *step = append_step(t);
+        assign(t, task, step, last_time(t));
+        return;
+    }
+    window w = window_of(t, task);
+    tw_step *step = TW_NEW(t->s->plan->c, tw_step);
+    TW_PUSH(t->s->plan->c, &t->slots.items[w.after / 2].scalars, step);
+    assign(t, task, step, w.after | 1);
+}
+
+static void schedule_control(timeline *t, const tw_op *op)
+{
+    for (int i = 0; op->code != TW_OP_IF && i < op->result_count; i++) {
+        const tw_value *initial = op->operands[op->operand_count - op->result_count + i];
+        if (initial->type.rank == 0)
+            continue;
+        tw_area *carried = schedule_move(t, initial);
+        for (int which = 0; which < tw_op_region_count(op); which++) {
+            const tw_value *argument =
+                op->regions[which]->arguments.items[i + (op->code == TW_OP_FOR)];
+            tw_plan_tile(t->s->plan, argument)->area = carried;
+        }
+    }
+    tw_step *step = append_step(t);
+    for (int i = 0; i < tw_op_region_count(op); i++)
+        step->blocks[i] = schedule_region(t->s, op->regions[i]);
+    t->barrier = last_time(t);
+    assign(t, new_task(t->s, op), step, t->barrier);
+    t->accesses.count = 0;
+}
+
+static void schedule_op(timeline *t, const tw_op *op)
+{
+    const tw_value *result = op->result_count > 0 ? op->results[0] : NULL;
+    bool accesses_tile = tw_op_has(op, TW_WRITES) && op->operands[0]->type.rank > 0;
+    if (tw_op_is_control(op))
+        schedule_control(t, op);
+    else if (op->regions[0] || accesses_tile)
+        schedule_lanes(t, op);
+    else if (op->code == TW_OP_DOT)
+        schedule_dot(t, op);
+    else if (!result || result->type.rank == 0 || op->code == TW_OP_HISTOGRAM ||
+             tw_plan_transposes(t->s->plan, op))
+        schedule_single(t, op);
+    else if (tw_plan_tile(t->s->plan, result)->kept)
+        schedule_keep(t, result);
+}
+
+static tw_block *schedule_region(scheduler *s, const tw_region *region)
+{
+    tw_compiler *c = s->plan->c;
+    timeline t = {.s = s, .region = region};
+    TW_PUSH(c, &t.slots, (slot){0});
+    TW_EACH_OP (op, region)
+        schedule_op(&t, op);
+
+    tw_block *block = TW_NEW(c, tw_block);
+    block->region = region;
+    block->yielded = TW_NEW_ARRAY(c, tw_area *, region->yields.count);
+    for (int i = 0; i < region->yields.count; i++) {
+        const tw_value *yield = region->yields.items[i];
+        if (yield->op && yield->region == region)
+            block->yielded[i] = tw_plan_tile(s->plan, yield)->area;
+        else if (yield->type.rank > 0)
+            block->yielded[i] = schedule_move(&t, yield);
+    }
+    for (int i = 0; i < t.slots.count; i++) {
+        const slot *each = &t.slots.items[i];
+        if (each->step)
+            TW_PUSH(c, &block->steps, each->step);
+        for (int j = 0; j < each->scalars.count; j++)
+            TW_PUSH(c, &block->steps, each->scalars.items[j]);
+    }
+    return block;
+}
+
+void tw_plan_schedule(tw_plan *plan)
+{
+    int count = plan->kernel->value_count;
+    scheduler s = {
+        .plan = plan,
+        .times = TW_NEW_ARRAY(plan->c, int, count),
+        .made_by_lane = TW_NEW_ARRAY(plan->c, bool, count),
+        .visits = TW_NEW_ARRAY(plan->c, const tw_task *, 2 * count),
+    };
+    plan->body = schedule_region(&s, plan->kernel->body);
+}

@@ -1,0 +1,193 @@
+/* Reads and writes of tiles in scratch. A read may run past its area by TW_OVERRUN_BYTES; the
+   lanes that do are never active. */
+#include "cpu/nest.h"
+
+/* The first lane's element, and how many elements apart the lanes are; 0 for a single element. */
+typedef struct {
+    tw_value *address;
+    int64_t lane_stride;
+} place;
+
+static int64_t stride_of(tw_type type, int axis)
+{
+    int64_t stride = 1;
+    while (++axis < type.rank)
+        stride *= type.shape[axis];
+    return stride;
+}
+
+static tw_value *position_on(const tw_nest *n, const tw_index *index, int axis)
+{
+    if (axis == index->lane_axis)
+        return n->body->position;
+    return index->at[axis] ? index->at[axis] : tw_emit_index(n->l, 0);
+}
+
+/* As `index` says, but at `position` along `axis`, where each lane then moves by `step`. */
+static place locate(tw_nest *n, tw_value *base, tw_type type, const tw_index *index, int axis,
+                    tw_value *position, int64_t step)
+{
+    tw_value *offset = tw_emit_index(n->l, 0);
+    for (int each = 0; each < type.rank; each++) {
+        tw_value *along = each == axis ? position : position_on(n, index, each);
+        offset = tw_ir_binary(n->l->b, TW_OP_ADD, offset,
+                              tw_emit_with(n->l, TW_OP_MUL, along, stride_of(type, each)));
+    }
+    place found = {tw_ir_binary(n->l->b, TW_OP_OFFSET, base, offset), 0};
+    if (index->lane_axis != TW_NO_LANES)
+        found.lane_stride =
+            stride_of(type, index->lane_axis) * (index->lane_axis == axis ? step : 1);
+    return found;
+}
+
+static place locate_plainly(tw_nest *n, tw_value *base, tw_type type, const tw_index *index)
+{
+    return locate(n, base, type, index, -1, NULL, 1);
+}
+
+static tw_value *gather(tw_nest *n, place from, tw_value *further, tw_type element, tw_value *mask)
+{
+    tw_lowering *l = n->l;
+    tw_value *offsets = tw_emit_with(l, TW_OP_MUL, tw_ir_iota(l->b, n->lanes), from.lane_stride);
+    if (further)
+        offsets = tw_ir_binary(l->b, TW_OP_ADD, offsets, further);
+    tw_value *pointers =
+        tw_ir_binary(l->b, TW_OP_OFFSET, tw_emit_splat(l, from.address, n->lanes), offsets);
+    tw_value *zeros = tw_ir_constant(l->b, tw_type_shaped_like(element, offsets->type), 0);
+    return tw_ir_load(l->b, pointers, mask, zeros, false);
+}
+
+static tw_value *read_place(tw_nest *n, place from, tw_type type)
+{
+    tw_lowering *l = n->l;
+    int lanes = n->lanes;
+    if (from.lane_stride == 0)
+        return tw_emit_read(l, from.address, tw_type_element(type));
+    tw_type vector = tw_type_tile(l->b->c, type, 1, (int32_t[]){lanes});
+    if (from.lane_stride == 1)
+        return tw_emit_read(l, from.address, vector);
+    if (from.lane_stride == -1) {
+        tw_value *backward =
+            tw_emit_read(l, tw_emit_with(l, TW_OP_OFFSET, from.address, 1 - lanes), vector);
+        return tw_emit_shuffle(l, backward, backward, lanes - 1, -1, lanes);
+    }
+    if (from.lane_stride == 2) {
+        tw_value *low = tw_emit_read(l, from.address, vector);
+        tw_value *high =
+            tw_emit_read(l, tw_emit_with(l, TW_OP_OFFSET, from.address, lanes), vector);
+        return tw_emit_shuffle(l, low, high, 0, 2, lanes);
+    }
+    return gather(n, from, NULL, type, n->body->active);
+}
+
+tw_value *tw_stored_address(tw_nest *n, tw_area *area, tw_type type, const tw_index *index)
+{
+    return locate_plainly(n, tw_emit_area(n->l, area, type.dtype), type, index).address;
+}
+
+tw_value *tw_stored_read(tw_nest *n, const tw_value *kept, const tw_index *index)
+{
+    return read_place(n, locate_plainly(n, tw_emit_tile(n->l, kept), kept->type, index),
+                      kept->type);
+}
+
+static tw_value *read_along(tw_nest *n, const tw_value *kept, const tw_index *index, int axis,
+                            tw_value *position, int64_t step)
+{
+    return read_place(n,
+                      locate(n, tw_emit_tile(n->l, kept), kept->type, index, axis, position, step),
+                      kept->type);
+}
+
+static tw_value *read_slice(tw_nest *n, const tw_op *op, const tw_index *index)
+{
+    int axis = (int)op->attributes[0];
+    int64_t step = op->attributes[2];
+    tw_value *scaled = tw_emit_with(n->l, TW_OP_MUL, position_on(n, index, axis), step);
+    return read_along(n, op->operands[0], index, axis,
+                      tw_emit_with(n->l, TW_OP_ADD, scaled, op->attributes[1]), step);
+}
+
+/* Reads both parts, each near enough to its area, and picks. */
+static tw_value *read_concat(tw_nest *n, const tw_op *op, const tw_index *index)
+{
+    tw_lowering *l = n->l;
+    int axis = (int)op->attributes[0];
+    int32_t seam = op->operands[0]->type.shape[axis];
+    bool across_lanes = axis == index->lane_axis;
+    tw_value *position = position_on(n, index, axis);
+    tw_value *positions[] = {
+        tw_emit_with(l, TW_OP_MIN, position, seam - 1),
+        tw_emit_with(l, TW_OP_MAX, tw_emit_with(l, TW_OP_SUB, position, seam),
+                     across_lanes ? -n->lanes : 0),
+    };
+    tw_value *each = tw_ir_cast(l->b, position, TW_I32);
+    if (across_lanes)
+        each = tw_ir_binary(l->b, TW_OP_ADD, tw_ir_iota(l->b, n->lanes),
+                            tw_emit_splat(l, each, n->lanes));
+    tw_value *in_first = tw_emit_with(l, TW_OP_LT, each, seam);
+
+    tw_value *parts[2];
+    for (int i = 0; i < TW_COUNT_OF(parts); i++) {
+        const tw_value *part = op->operands[i];
+        place from = locate(n, tw_emit_tile(l, part), part->type, index, axis, positions[i], 1);
+        if (across_lanes && from.lane_stride > 1) {
+            tw_value *own = i == 0 ? in_first : tw_ir_not(l->b, in_first);
+            parts[i] = gather(n, from, NULL, part->type,
+                              tw_ir_binary(l->b, TW_OP_AND, own, n->body->active));
+        } else {
+            parts[i] = read_place(n, from, part->type);
+        }
+    }
+    return tw_ir_select(l->b, tw_ir_broadcast(l->b, in_first, parts[0]->type), parts[0], parts[1]);
+}
+
+static tw_value *read_gathered(tw_nest *n, const tw_op *op, const tw_index *index)
+{
+    tw_lowering *l = n->l;
+    const tw_value *source = op->operands[0];
+    int axis = (int)op->attributes[0];
+    tw_value *chosen = tw_nest_value(n, op->operands[1], index);
+    if (tw_dtype_bits(chosen->type.dtype) < 32)
+        chosen = tw_ir_cast(l->b, chosen, TW_I32);
+    chosen = tw_emit_with(l, TW_OP_MIN, tw_emit_with(l, TW_OP_MAX, chosen, 0),
+                          source->type.shape[axis] - 1);
+    if (chosen->type.rank == 0)
+        return read_along(n, source, index, axis, tw_ir_cast(l->b, chosen, TW_I64), 0);
+    place start =
+        locate(n, tw_emit_tile(l, source), source->type, index, axis, tw_emit_index(l, 0), 0);
+    tw_value *further =
+        tw_emit_with(l, TW_OP_MUL, tw_ir_cast(l->b, chosen, TW_I32), stride_of(source->type, axis));
+    return gather(n, start, further, source->type, n->body->active);
+}
+
+tw_value *tw_stored_rearrange(tw_nest *n, const tw_op *op, const tw_index *index)
+{
+    tw_type type = op->results[0]->type;
+    if (op->code == TW_OP_SLICE)
+        return read_slice(n, op, index);
+    if (op->code == TW_OP_CONCAT)
+        return read_concat(n, op, index);
+    if (op->code == TW_OP_GATHER)
+        return read_gathered(n, op, index);
+    if (op->code == TW_OP_RESHAPE)
+        return read_place(n, locate_plainly(n, tw_emit_tile(n->l, op->operands[0]), type, index),
+                          type);
+    tw_index source = tw_index_through(op, index);
+    return tw_stored_read(n, op->operands[0], &source);
+}
+
+void tw_stored_write(tw_nest *n, tw_value *address, tw_value *vector)
+{
+    enum {
+        /* Narrower vector units have slow masked stores, or none. */
+        MASKING_VECTOR_BYTES = 64
+    };
+    tw_lowering *l = n->l;
+    tw_value *active = n->body->active;
+    if (tw_value_equals(active, 1) || l->features->vector_bytes >= MASKING_VECTOR_BYTES)
+        tw_emit_masked_write(l, address, active, vector);
+    else
+        tw_emit_write(l, address,
+                      tw_ir_select(l->b, active, vector, tw_emit_read(l, address, vector->type)));
+}
