@@ -51,7 +51,7 @@ static tw_status begin(void *data, void **state)
         PyMem_Free(converter);
         return fail();
     }
-    *converter = (twp_converter){.owner = session, .parameter = -1};
+    *converter = (twp_converter){.owner = session};
     *state = converter;
     return TW_OK;
 }

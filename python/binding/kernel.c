@@ -36,7 +36,7 @@ static bool create_kernel(twp_kernel *self, PyObject *function, const char *name
     tw_kernel_parameter *parameters = PyMem_Calloc(count, sizeof *parameters);
     parameter_storage *storage = PyMem_Calloc(count, sizeof *storage);
     bool made = (parameters && storage) || PyErr_NoMemory();
-    twp_converter converter = {.owner = self->host, .parameter = -1};
+    twp_converter converter = {.owner = self->host, .parameter = TWP_IN_DEFAULT};
     for (size_t i = 0; made && i < count; i++) {
         PyObject *row = PyTuple_GetItem(rows, (Py_ssize_t)i);
         made = read_parameter(&converter, row, &parameters[i], &storage[i]);
@@ -180,7 +180,11 @@ static PyObject *variant_launch(twp_variant *self, PyObject *const *args, Py_ssi
     tw_call call = {.size = sizeof call, .args = values, .count = (size_t)count - 1};
     PyThreadState *saved = NULL;
     twp_release_gil_in(&call, &saved);
-    twp_converter converter = {.owner = self->kernel->host, .parameter = -1, .reads_arrays = true};
+    twp_converter converter = {
+        .owner = self->kernel->host,
+        .parameter = TWP_IN_RELAUNCH,
+        .reads_arrays = true,
+    };
     bool succeeded = twp_read_grid(args[0], call.grid);
     for (size_t i = 0; succeeded && i < call.count; i++)
         succeeded = twp_to_arg(&converter, args[i + 1], &values[i]);

@@ -44,11 +44,16 @@ void twp_free_instance(PyObject *self);
 
 /* ---- convert.c ---- */
 
+enum {
+    TWP_IN_RELAUNCH = -1,
+    TWP_IN_DEFAULT = -2
+};
+
 /* Makes tw_args of Python objects. They borrow from the objects and from `kept`. */
 typedef struct twp_converter {
     PyObject *owner;   /* its `classify` explains the objects that C does not know */
     PyObject *kept;    /* a list made on first need; whoever made the converter releases it */
-    int parameter;     /* the index of the parameter being converted, or -1 */
+    int parameter;     /* the index of the parameter being converted, or one of the above */
     bool reads_arrays; /* if not, an array is a foreign object like any other */
     bool compile_only;
 } twp_converter;

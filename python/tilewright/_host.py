@@ -18,7 +18,7 @@ from . import _native
 from ._arguments import Answer, as_scalar, describe_memory
 from .compiler.compiler import CompiledKernel
 from .language._builtins import builtin_named, name_of_builtin
-from .language._constexpr import constexpr
+from .language._constexpr import constexpr, unwrap
 from .language._types import dtype, dtype_from_native, tensor
 from .runtime._callable import BoundConstexprFunction, ConstexprFunction, names_used
 
@@ -27,6 +27,9 @@ if TYPE_CHECKING:
 
 # As in binding/guards.c.
 _GUARD_ENTRY, _GUARD_ATTRIBUTE, _GUARD_CALL = range(3)
+
+# As in binding/native.h.
+_IN_RELAUNCH, _IN_DEFAULT = -1, -2
 
 # A value that was found, or () for none.
 _Found = tuple[object] | tuple[()]
@@ -47,7 +50,7 @@ def same_value(old: Any, new: Any) -> bool:
         return old is new
     if isinstance(old, constexpr):
         return same_value(old.value, new.value)
-    if isinstance(old, tuple):
+    if isinstance(old, tuple | list):
         return len(old) == len(new) and all(map(same_value, old, new))
     if isinstance(old, MethodType | BoundConstexprFunction | BuiltinMethodType):
         method = "__func__" if hasattr(old, "__func__") else "__name__"
@@ -101,18 +104,20 @@ class Host:
         return CompiledKernel(self._function, variant, hash)
 
     def classify(self, value: object, index: int, is_constant: bool, compile_only: bool) -> Answer:
-        """Explains a launch argument. `index` is its parameter's, or -1 if that is not known."""
+        """Explains a launch argument. `index` is its parameter's, where that is known."""
         if answer := _classify_known(value):
             return answer
         if _is_kernel(value):
             self._kept[id(value)] = value
             return _native.ARG_FUNCTION, value
-        param = self._function.params[index] if index >= 0 else None
+        if index == _IN_DEFAULT:  # the kernel keeps these
+            return _native.ARG_OBJECT, value
+        param = None if index == _IN_RELAUNCH else self._function.params[index]
         label = f"argument {param.name!r}" if param else "an argument"
         label += f" of {self._function.__name__}()"
         if answer := describe_memory(value, label, compile_only):
             return answer
-        if param is None:  # a default, which the kernel keeps, or a constant that will be ignored
+        if param is None:  # in a constant's place it is ignored, and elsewhere refused
             return _native.ARG_OBJECT, value
         if is_constant or param.is_constexpr:
             return _native.ARG_OBJECT, self._keep(value)
@@ -176,7 +181,7 @@ class Session:
         self._host = host
         self._tokens: dict[int, tensor] = {}
         self._tuple_classes: dict[tuple[str, ...], Any] = {}
-        self._watched_functions: set[int] = set()
+        self._watched_functions: dict[int, FunctionType] = {}
 
     def source(self, function: "JITFunction[Any]") -> tuple[str, bytes, int, int]:
         if hasattr(type(function), "src"):
@@ -212,35 +217,36 @@ class Session:
         keywords = {name: value for name, value in pairs if name is not None}
         if getattr(callee, "__triton_builtin__", False):
             keywords["_semantic"] = None
-        self._watch_function(callee)
+        self._watch_function(callee, (getattr(callee, "__self__", None), *values))
         result = callee(*(value for name, value in pairs if name is None), **keywords)
         if isinstance(result, tuple) and hasattr(result, "_fields"):
             self._tuple_classes[tuple(result._fields)] = type(result)
         return result
 
-    def _watch_function(self, callee: object) -> None:
-        """Guards what a constexpr function reads by name, and likewise for those that it names."""
-        callee = getattr(callee, "__func__", callee)
-        callee = callee.value if isinstance(callee, constexpr) else callee
-        plain = callee.fn if isinstance(callee, ConstexprFunction) else callee
-        if not isinstance(plain, FunctionType) or id(plain) in self._watched_functions:
+    def _watch_function(self, callee: object, arguments: tuple[object, ...] = ()) -> None:
+        """Guards the variables that a function names, and their attributes that it names."""
+        plain = unwrap(callee)
+        plain = getattr(plain, "__func__", plain)
+        plain = plain.fn if isinstance(plain, ConstexprFunction) else plain
+        if not isinstance(plain, FunctionType):
             return
-        self._watched_functions.add(id(plain))
+        is_new = id(plain) not in self._watched_functions
+        self._watched_functions[id(plain)] = plain
         names = set(names_used(plain.__code__))
-        values = [
-            value
-            for name in names & plain.__globals__.keys()
-            for value in self._host.entry(plain.__globals__, name)
-        ]
+        values = list(arguments)
+        for name in names & plain.__globals__.keys():
+            values += self._host.entry(plain.__globals__, name)
         for cell in plain.__closure__ or ():
             with contextlib.suppress(ValueError):
                 values += self._host.attribute(cell, "cell_contents")
         for value in values:
-            if isinstance(value, ModuleType):
-                for name in names & vars(value).keys():
-                    self._host.entry(vars(value), name)
-            elif isinstance(value, ConstexprFunction):
-                self._watch_function(value)
+            scope = getattr(value, "__dict__", None)
+            if isinstance(value, ConstexprFunction):
+                if is_new:
+                    self._watch_function(value)
+            elif type(scope) is dict:
+                for name in names & scope.keys():
+                    self._host.entry(scope, name)
 
     def operate(self, name: str, values: tuple[Any, ...]) -> object:
         return (_CONVERSIONS.get(name) or getattr(operator, name))(*values)
