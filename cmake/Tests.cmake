@@ -48,10 +48,13 @@ foreach(example ${TW_EXAMPLES})
 endforeach()
 
 # Running compiled code must need no compiler: this links only if all of base and device do alone.
-file(CONFIGURE OUTPUT generated/empty_main.c CONTENT "int main(void) { return 0; }\n")
-add_executable(device_links_alone ${PROJECT_BINARY_DIR}/generated/empty_main.c
-               $<TARGET_OBJECTS:tw_device> $<TARGET_OBJECTS:tw_base>)
+add_library(alone_kernel OBJECT tests/c/alone/kernel.c)
+target_include_directories(alone_kernel PRIVATE src)
+target_compile_options(alone_kernel PRIVATE -fno-sanitize=all -fno-stack-protector -fno-lto)
+add_executable(device_links_alone tests/c/alone/main.c $<TARGET_OBJECTS:tw_device>
+               $<TARGET_OBJECTS:tw_base>)
+add_dependencies(device_links_alone alone_kernel)
 target_link_libraries(device_links_alone PRIVATE tw_device)
 target_link_options(device_links_alone PRIVATE LINKER:--no-gc-sections)
 set_target_properties(device_links_alone PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
-tw_add_test(device_links_alone)
+add_test(NAME device_links_alone COMMAND device_links_alone $<TARGET_OBJECTS:alone_kernel>)

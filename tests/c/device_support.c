@@ -12,7 +12,7 @@
 guarded guarded_create(size_t size, bool guard_before)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    size_t usable = (size + page - 1) / page * page;
+    size_t usable = size ? (size + page - 1) / page * page : page;
     guarded memory = {.mapped = usable + 2 * page};
     memory.pages = mmap(NULL, memory.mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_true(memory.pages != MAP_FAILED);

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 static const tw_dtype dtypes[] = {TW_F32, TW_F64, TW_F16, TW_BF16, TW_I8, TW_U8};
 
@@ -287,14 +288,14 @@ static void check_merging(tw_dtype dtype)
         int64_t rows = random_size();
         problem p = random_problem(dtype, rows, random_size(), 10 * depth, FRACTIONS);
         size_t size = RESULTS_AT_ONCE * p.result_size;
-        char *plain = malloc(size);
-        char *merged = malloc(size);
+        guarded plain = guarded_create(size, false);
+        guarded merged = guarded_create(size, false);
         begin_launch();
-        run_steps(&p, plain, depth, false);
-        run_steps(&p, merged, depth, true);
-        assert_true(memcmp(plain, merged, size) == 0);
-        free(plain);
-        free(merged);
+        run_steps(&p, plain.data, depth, false);
+        run_steps(&p, merged.data, depth, true);
+        assert_true(memcmp(plain.data, merged.data, size) == 0);
+        guarded_free(&plain);
+        guarded_free(&merged);
         problem_free(&p);
     }
 }
@@ -359,6 +360,36 @@ static void every_fp16_value_converts_exactly(void **state)
     problem_free(&p);
 }
 
+static void dot_without_new_memory(tw_cpu_worker *worker, const tw_product *product)
+{
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_AS, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max}), 0);
+    tw_cpu_dot(&(tw_cpu_context){.worker = worker}, product);
+    assert_int_equal(setrlimit(RLIMIT_AS, &usual), 0);
+}
+
+static void lack_of_memory_is_a_fault_or_only_slower(void **state)
+{
+    (void)state;
+    problem p = lasting_problem(32, 32, 32);
+    begin_launch();
+    tw_cpu_dot(&visit.context, &p.product);
+    memset(p.result.data, 0, p.result_size);
+
+    tw_cpu_worker worker = {.launch = &launch, .launches_joined = UINT64_MAX};
+    worker.dot_workspace = visit.context.worker->dot_workspace;
+    dot_without_new_memory(&worker, &p.product);
+    assert_null(worker.dot_panels.data);
+    assert_false(tw_launch_has_failed(&launch));
+    check_result(&p);
+
+    worker.dot_workspace = (tw_worker_pages){0};
+    dot_without_new_memory(&worker, &p.product);
+    assert_int_equal(launch.fault.status, TW_ERROR_MEMORY);
+    problem_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -368,6 +399,7 @@ int main(void)
         cmocka_unit_test(nothing_survives_into_the_next_launch),
         cmocka_unit_test(operands_larger_than_the_cache_stay_right),
         cmocka_unit_test(every_fp16_value_converts_exactly),
+        cmocka_unit_test(lack_of_memory_is_a_fault_or_only_slower),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

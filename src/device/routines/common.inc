@@ -103,8 +103,10 @@ INLINE void pair_line(char *to, const char *low, const char *high, int64_t count
 {
     const int64_t width = VECTOR_BYTES / sizeof(uint32_t);
     int64_t i = 0;
-    for (; i + width <= count; i += width)
-        store(to + 4 * i, widen_16(low + 2 * i) | (high ? widen_16(high + 2 * i) << 16 : (words){0}));
+    for (; i + width <= count; i += width) {
+        words upper = high ? widen_16(high + 2 * i) << 16 : (words){0};
+        store(to + 4 * i, widen_16(low + 2 * i) | upper);
+    }
     for (; i < count; i++) {
         uint16_t pair[2] = {0};
         memcpy(&pair[0], low + 2 * i, sizeof pair[0]);
@@ -192,17 +194,19 @@ TARGET static void add_atomically(float *to, const float *values)
     volatile __m128i *group = (volatile __m128i *)to;
     /* Locked instructions cannot overlap their cache misses, so ask for later lines now. */
     __asm__("prefetchw 512(%0)" : : "r"(to));
-    bool swapped;
-    do {
+    for (;;) {
         __m128i seen = *group;
         __m128i sum = _mm_castps_si128(_mm_castsi128_ps(seen) + added);
         long long low = seen[0];
         long long high = seen[1];
+        bool swapped;
         __asm__ volatile("lock cmpxchg16b %1"
                          : "=@ccz"(swapped), "+m"(*group), "+a"(low), "+d"(high)
                          : "b"(sum[0]), "c"(sum[1])
                          : "memory");
-    } while (!swapped);
+        if (swapped)
+            return;
+    }
 }
 
 #else

@@ -108,8 +108,8 @@ INLINE void JOIN(NAME, rows)(const tw_block *block, const tile_place *at, int ro
 }
 
 /* Out of line, so that the loops around it leave its registers alone. */
-__attribute__((noinline)) TARGET static void JOIN(NAME, any)(const tw_block *block,
-                                                             const tile_place *at, int64_t rows)
+__attribute__((noinline)) UNSANITIZED TARGET static void
+JOIN(NAME, any)(const tw_block *block, const tile_place *at, int64_t rows)
 {
     if (rows == TILE_ROWS)
         JOIN(NAME, rows)(block, at, TILE_ROWS);

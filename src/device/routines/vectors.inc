@@ -5,7 +5,9 @@
 
 #include <string.h>
 
-#define INLINE static inline __attribute__((always_inline)) TARGET
+/* Sanitizers take minutes to compile the unrolled tiles, so their tests use guard pages instead. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "undefined")))
+#define INLINE static inline __attribute__((always_inline)) UNSANITIZED TARGET
 #define UNROLLED _Pragma("GCC unroll 16")
 #define JOIN_TOKENS(a, b) a##_##b
 #define JOIN(a, b) JOIN_TOKENS(a, b)
