@@ -8,6 +8,7 @@
    With UPDATE_EXPECTED=1 in the environment, the files are rewritten with what was found. */
 #include "ir/text.h"
 #include "ir/verify.h"
+#include "pass/pass.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -22,7 +23,13 @@ typedef struct {
     bool lowered;
 } step;
 
+static tw_function *optimise(tw_compiler *c, tw_function *input)
+{
+    return tw_pass_optimise(c, input, &(tw_pass_options){.form_fma = true, .verify = true});
+}
+
 static const step steps[] = {
+    {"optimise", optimise, false},
     {"verify", NULL, false},
     {"verify_lowered", NULL, true},
 };
