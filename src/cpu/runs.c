@@ -118,18 +118,30 @@ static void limit_room(run_search *s, tw_value *room)
     s->room = tw_ir_binary(s->n->l->b, TW_OP_MIN, s->room, room);
 }
 
+/* How many steps the integer can take from `first` before it wraps. */
+static tw_value *steps_to_wrap(tw_lowering *l, tw_value *first, int64_t step)
+{
+    tw_dtype dtype = first->type.dtype;
+    tw_value *edge = tw_ir_constant(
+        l->b, first->type, step > 0 ? tw_integer_highest(dtype) : tw_integer_lowest(dtype));
+    tw_value *slack = step > 0 ? distance(l->b, first, edge) : distance(l->b, edge, first);
+    return tw_emit_with(l, TW_OP_DIV, slack, llabs(step));
+}
+
 static void stop_at_wrap(run_search *s, const tw_value *tile, const tw_index *index)
 {
-    tw_builder *b = s->n->l->b;
+    tw_lowering *l = s->n->l;
     int64_t step = progress_at(s->n, tile, index).step;
     if (step == 0)
         return;
-    tw_value *first = at_start(s, tile, index);
-    tw_dtype dtype = first->type.dtype;
-    tw_value *slack =
-        step > 0 ? distance(b, first, tw_ir_constant(b, first->type, tw_integer_highest(dtype)))
-                 : distance(b, tw_ir_constant(b, first->type, tw_integer_lowest(dtype)), first);
-    limit_room(s, tw_emit_with(s->n->l, TW_OP_DIV, slack, llabs(step)));
+    tw_index origin = tw_index_fixed(index, tw_emit_index(l, 0));
+    uint64_t known = 0;
+    bool never_wraps =
+        !tw_address_may_repeat(l->plan->addresses, tile) &&
+        tw_value_constant(steps_to_wrap(l, tw_nest_value(s->n, tile, &origin), step), &known) &&
+        known >= (uint64_t)s->n->length;
+    if (!never_wraps)
+        limit_room(s, steps_to_wrap(l, at_start(s, tile, index), step));
 }
 
 /* Division truncates toward zero, so anything but the plain case takes one element at a time. */

@@ -283,6 +283,11 @@ bool tw_address_is_formula(const tw_addresses *addresses, const tw_value *tile)
     return addresses->values[tile->id].axes != NULL;
 }
 
+bool tw_address_may_repeat(const tw_addresses *addresses, const tw_value *tile)
+{
+    return addresses->values[tile->id].repeats;
+}
+
 /* Each axis must step past all that the inner ones span. A total span below 2^31 keeps that true
    even where a 32-bit term wraps. */
 bool tw_address_is_distinct(const tw_addresses *addresses, const tw_value *pointers)

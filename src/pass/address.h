@@ -35,6 +35,8 @@ bool tw_progress_is_contiguous(tw_progress progress);
 bool tw_address_is_affine(const tw_addresses *addresses, const tw_value *tile);
 /* Whether some axis has a fact that rests on how the tile is computed. Such formulas are short. */
 bool tw_address_is_formula(const tw_addresses *addresses, const tw_value *tile);
+/* Whether a `%`, a `//`, a selection or a narrow type may bring it back to an earlier value. */
+bool tw_address_may_repeat(const tw_addresses *addresses, const tw_value *tile);
 /* Whether no two elements of a pointer tile are equal. */
 bool tw_address_is_distinct(const tw_addresses *addresses, const tw_value *pointers);
 
