@@ -224,7 +224,7 @@ static void small_products_match_plain_loops(void **state)
 
 static void check_large_shapes(tw_dtype dtype)
 {
-    static const int64_t shapes[][3] = {{530, 9, 7}, {5, 530, 9}, {14, 17, 1100}, {270, 270, 5}};
+    static const int64_t shapes[][3] = {{530, 9, 7}, {5, 530, 40}, {14, 17, 1100}, {270, 270, 5}};
     for (int i = 0; i < 4 * TW_COUNT_OF(shapes); i++)
         check_random_product(dtype, shapes[i / 4][0], shapes[i / 4][1], shapes[i / 4][2]);
     check_random_product(dtype, 257, 257, 64);

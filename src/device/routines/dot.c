@@ -8,6 +8,7 @@
 
 enum {
     MAX_PENDING = 8,
+    SHALLOW_DEPTH = 16,
     LEAST_CACHED_BYTES = 1024
 };
 
@@ -119,10 +120,21 @@ static void multiply_dead_rows(const multiplication *m, tw_block block, int64_t 
     m->recipe.multiply(&block);
 }
 
+/* With few rows the time goes on fetching the right operand, which is read in place. Where its
+   rows lie far apart, shallow blocks finish each of them while it is still being prefetched. */
+static int64_t choose_block_depth(const multiplication *m, const region *r)
+{
+    const tw_matrix *right = &m->product->right;
+    if (r->rows <= TW_FEW_ROWS && m->recipe.native && !m->recipe.paired &&
+        right->column_stride == 1 && right->row_stride * m->recipe.word_size > TW_BLOCK_ROW_BYTES)
+        return SHALLOW_DEPTH;
+    return (int64_t)(TW_BLOCK_ROW_BYTES / m->recipe.word_size) << m->recipe.paired;
+}
+
 static void multiply_region(const multiplication *m, const region *r)
 {
     int64_t live_rows = live_part(m->product->left.live_rows, r->row, r->rows);
-    int64_t block_depth = (int64_t)(TW_BLOCK_ROW_BYTES / m->recipe.word_size) << m->recipe.paired;
+    int64_t block_depth = choose_block_depth(m, r);
     for (int64_t k = 0; k < m->depth; k += block_depth) {
         int64_t depth = tw_least(block_depth, m->depth - k);
         tw_slice right = slice_of(m, true, r->column, r->columns, k, depth);

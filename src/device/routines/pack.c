@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum {
-    FEW_ROWS = 12,        /* too few to repay a copy of the right operand */
     COMPACT_BYTES = 16384 /* an operand that spans no more than this stays in the nearest cache */
 };
 
@@ -84,7 +83,7 @@ static bool right_serves_in_place(const tw_recipe *recipe, const tw_slice *slice
         slice->live_lines < slice->lines || ((uintptr_t)line_bytes(recipe, slice) & misalignment))
         return false;
     bool aligned = !(((uintptr_t)slice->data | (uintptr_t)slice->depth_stride) & misalignment);
-    return rows <= FEW_ROWS || (aligned && is_compact(slice));
+    return rows <= TW_FEW_ROWS || (aligned && is_compact(slice));
 }
 
 bool tw_slice_use_in_place(const tw_recipe *recipe, const tw_slice *slice, tw_block *block)

@@ -9,6 +9,7 @@
 enum {
     TW_BLOCK_ROWS = 256,
     TW_BLOCK_ROW_BYTES = 1024, /* of results, and of the left operand's words */
+    TW_FEW_ROWS = 12,          /* too few to repay a copy of the right operand */
     TW_PACKED_SIZE = (TW_BLOCK_ROWS + TW_CACHE_LINE) * TW_BLOCK_ROW_BYTES
 };
 
