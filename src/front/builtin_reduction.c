@@ -1,0 +1,182 @@
+/* The `tl` functions that apply a scalar function across tiles, and `histogram`. */
+#include "front/builtin.h"
+
+enum {
+    INPUT,
+    AXIS,
+    COMBINER,
+    KEEP_DIMS,
+    REVERSE = KEEP_DIMS
+};
+
+typedef struct {
+    tw_ref *tensors;
+    int count;
+} tiles;
+
+static tiles to_tiles(tw_front *f, const tw_call *call, tw_ref x)
+{
+    bool is_tuple = x->kind == TW_OBJECT_TUPLE;
+    tiles t = {.count = is_tuple ? x->count : 1};
+    t.tensors = TW_NEW_ARRAY(f->c, tw_ref, t.count);
+    if (!t.count)
+        tw_front_fail(f, "%s needs at least one tensor but found an empty tuple", call->name);
+    for (int i = 0; i < t.count; i++)
+        t.tensors[i] = tw_to_tensor(f, is_tuple ? x->items[i] : x, call->name);
+    return t;
+}
+
+static tw_value **values_of(tw_front *f, tiles t)
+{
+    tw_value **values = TW_NEW_ARRAY(f->c, tw_value *, t.count);
+    for (int i = 0; i < t.count; i++)
+        values[i] = t.tensors[i]->value;
+    return values;
+}
+
+static tiles read_input(tw_front *f, const tw_call *call)
+{
+    tiles t = to_tiles(f, call, call->args[INPUT]);
+    for (int i = 1; i < t.count; i++) {
+        if (!tw_type_same_shape(t.tensors[i]->value->type, t.tensors[0]->value->type))
+            tw_call_reject(f, call, INPUT, "tiles of one shape");
+    }
+    return t;
+}
+
+static void require_scalar_code(tw_front *f, const tw_call *call, const tw_region *region)
+{
+    TW_EACH_OP (op, region) {
+        bool makes_tile = false;
+        for (int i = 0; i < op->result_count; i++)
+            makes_tile |= op->results[i]->type.rank > 0;
+        if (makes_tile || tw_op_has(op, TW_UPDATES))
+            tw_error_raise(f->c, op->loc,
+                           "the function given to %s may only compute with scalars; %s outside it",
+                           call->name,
+                           makes_tile ? "build tiles" : "access memory, print and assert");
+        for (int i = 0; i < tw_op_region_count(op); i++)
+            require_scalar_code(f, call, op->regions[i]);
+    }
+}
+
+/* Opens a region and calls the function on `copies` scalars of each tile. */
+static tw_ref call_on_scalars(tw_front *f, tw_ref function, tiles t, int copies)
+{
+    tw_region *region = tw_front_open_region(f, false);
+    tw_refs scalars = {0};
+    for (int i = 0; i < copies * t.count; i++) {
+        tw_element element = t.tensors[i % t.count]->element;
+        tw_value *argument = tw_ir_argument(&f->b, region, tw_element_type(element));
+        TW_PUSH(f->c, &scalars, tw_tensor_new(f, element, argument));
+    }
+    return tw_call_positional(f, function, scalars.items, scalars.count);
+}
+
+static tw_region *close_scalar_region(tw_front *f, const tw_call *call, tiles results)
+{
+    tw_region *region = f->b.region;
+    require_scalar_code(f, call, region);
+    tw_ir_close(&f->b, values_of(f, results), results.count);
+    return region;
+}
+
+static tw_region *build_combiner(tw_front *f, const tw_call *call, tiles t)
+{
+    tw_ref returned = call_on_scalars(f, call->args[COMBINER], t, 2);
+    tiles results = to_tiles(f, call, returned);
+    if (results.count != t.count)
+        tw_front_fail(f,
+                      "%s: the combining function returns %d values for %d tiles; it must "
+                      "return one for each",
+                      call->name, results.count, t.count);
+    for (int i = 0; i < t.count; i++) {
+        if (!tw_element_equal(results.tensors[i]->element, t.tensors[i]->element))
+            tw_front_fail(
+                f, "%s: the combining function returns %s for elements of %s; cast its result",
+                call->name, tw_object_str(f, results.tensors[i]),
+                tw_element_name(f, t.tensors[i]->element));
+    }
+    return close_scalar_region(f, call, results);
+}
+
+static void take_results(tw_front *f, tiles t, const tw_op *op)
+{
+    for (int i = 0; i < t.count; i++)
+        t.tensors[i] = tw_tensor_new(f, t.tensors[i]->element, op->results[i]);
+}
+
+/* A tuple if `model` is one. */
+static tw_ref shaped_like(tw_front *f, tw_ref model, tiles t)
+{
+    return model->kind == TW_OBJECT_TUPLE ? tw_object_tuple(f, t.tensors, t.count) : t.tensors[0];
+}
+
+static tw_ref run_reduce(tw_front *f, const tw_call *call)
+{
+    tiles t = read_input(f, call);
+    tw_type type = t.tensors[0]->value->type;
+    bool is_total = !tw_call_has(call, AXIS);
+    int axis = is_total ? 0 : tw_call_axis(f, call, AXIS, type.rank);
+    for (int i = 0; i < t.count && is_total; i++)
+        t.tensors[i] = tw_tensor_reshape(f, t.tensors[i],
+                                         tw_shape_new(f, 1, (int64_t[]){tw_type_count(type)}));
+    tw_region *combiner = build_combiner(f, call, t);
+    take_results(f, t, tw_ir_reduce(&f->b, values_of(f, t), t.count, axis, combiner));
+    int64_t kept[TW_MAX_RANK];
+    for (int i = 0; i < type.rank; i++)
+        kept[i] = is_total || i == axis ? 1 : type.shape[i];
+    for (int i = 0; i < t.count && tw_call_flag(f, call, KEEP_DIMS); i++)
+        t.tensors[i] = tw_tensor_reshape(f, t.tensors[i], tw_shape_new(f, type.rank, kept));
+    return shaped_like(f, call->args[INPUT], t);
+}
+
+static tw_ref run_scan(tw_front *f, const tw_call *call)
+{
+    tiles t = read_input(f, call);
+    int axis = tw_call_axis(f, call, AXIS, t.tensors[0]->value->type.rank);
+    bool reverse = tw_call_flag(f, call, REVERSE);
+    tw_region *combiner = build_combiner(f, call, t);
+    take_results(f, t, tw_ir_scan(&f->b, values_of(f, t), t.count, axis, reverse, combiner));
+    return shaped_like(f, call->args[INPUT], t);
+}
+
+static tw_ref run_map(tw_front *f, const tw_call *call)
+{
+    if (tw_call_integer(f, call, 2) != 1)
+        tw_call_reject(f, call, 2, "1; write the function for one element");
+    tiles t = to_tiles(f, call, call->args[1]);
+    tw_tensors_broadcast(f, t.tensors, t.count);
+    tw_ref returned = call_on_scalars(f, call->args[0], t, 1);
+    tiles results = to_tiles(f, call, returned);
+    tw_region *body = close_scalar_region(f, call, results);
+    take_results(f, results, tw_ir_map(&f->b, values_of(f, t), t.count, body));
+    return shaped_like(f, returned, results);
+}
+
+static tw_ref run_histogram(tw_front *f, const tw_call *call)
+{
+    tw_value *values = tw_call_tensor(f, call, 0)->value;
+    if (values->type.rank != 1 || !tw_dtype_is_integer(values->type.dtype))
+        tw_call_reject(f, call, 0, "integers, in a tile of one axis");
+    tw_type bins = tw_shape_new(f, 1, (int64_t[]){tw_call_integer(f, call, 1)});
+    tw_ref mask = tw_to_tensor(f, tw_call_has(call, 2) ? call->args[2] : &tw_true, call->name);
+    mask = tw_tensor_broadcast(f, tw_tensor_as(f, mask, TW_BOOL), values->type);
+    tw_type type = tw_type_with_dtype(bins, TW_I32);
+    tw_op_spec spec = {
+        .code = TW_OP_HISTOGRAM,
+        .operands = (tw_value *[]){values, mask->value},
+        .operand_count = 2,
+        .types = &type,
+        .result_count = 1,
+    };
+    return tw_tensor_of(f, tw_ir_value(&f->b, &spec));
+}
+
+const tw_builtin tw_reduction_builtins[] = {
+    {"tl.reduce", "input, axis, combine_fn, keep_dims=False", run_reduce, 0},
+    {"tl.associative_scan", "input, axis, combine_fn, reverse=False", run_scan, 0},
+    {"tl.map_elementwise", "scalar_fn, *args, pack=1", run_map, 0},
+    {"tl.histogram", "input, num_bins, mask=None", run_histogram, 0},
+    {0},
+};
