@@ -200,7 +200,7 @@ static uint64_t evaluate_cast(tw_dtype from, tw_dtype to, uint64_t bits)
     return tw_dtype_is_float(to) ? tw_float_encode(to, (double)widen(from, bits)) : bits;
 }
 
-bool tw_evaluate(const tw_op_spec *spec, uint64_t *result)
+bool tw_fold_constants(const tw_op_spec *spec, uint64_t *result)
 {
     uint64_t operands[3] = {0};
     if (spec->code == TW_OP_MATH)

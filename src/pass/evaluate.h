@@ -5,6 +5,6 @@
 
 /* The bits of an element-wise op on constants, exactly as a device would give them. False if an
    operand is not constant, or if only a device can tell. */
-bool tw_evaluate(const tw_op_spec *spec, uint64_t *result);
+bool tw_fold_constants(const tw_op_spec *spec, uint64_t *result);
 
 #endif

@@ -247,7 +247,7 @@ static tw_value *fold_elementwise(tw_builder *b, const tw_op_spec *spec)
 {
     tw_value *const *operands = spec->operands;
     uint64_t bits = 0;
-    if (tw_evaluate(spec, &bits))
+    if (tw_fold_constants(spec, &bits))
         return tw_ir_constant(b, spec->types[0], bits);
     tw_value *sunk = spec->types[0].rank > 0 ? sink_broadcasts(b, spec) : NULL;
     if (sunk)
