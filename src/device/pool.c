@@ -23,8 +23,9 @@ typedef struct {
     int threads;
     int idle; /* threads in no task, whether starting, spinning or asleep */
     int asleep;
-    int seats_given; /* to threads that are still alive */
-    atomic_int size; /* 0 until first asked for */
+    int largest_offer; /* PyTorch may ask for more threads than `size` */
+    int seats_given;   /* to threads that are still alive */
+    atomic_int size;   /* 0 until first asked for */
     atomic_int requested_size;
 } thread_pool;
 
@@ -136,14 +137,14 @@ static void close_seats(tw_pool_task *task, int count)
     *link = task->next;
 }
 
-/* Called with the lock held. Returns NULL if the pool has grown past its size and this thread
+/* Called with the lock held. Returns NULL if demands have left the pool too large and this thread
    should end. */
 static tw_pool_task *await_task(void)
 {
     int64_t deadline = tw_clock_now() + SPIN_NANOSECONDS;
     bool spinning = true;
     while (!pool.tasks) {
-        if (pool.threads > atomic_load(&pool.size))
+        if (pool.threads > pool.largest_offer && pool.threads > atomic_load(&pool.size))
             return NULL;
         if (spinning) {
             unlock_pool();
@@ -196,6 +197,8 @@ static bool add_thread(void)
 void tw_pool_offer(tw_pool_task *task, int count)
 {
     lock_pool();
+    if (count > pool.largest_offer)
+        pool.largest_offer = count;
     while (pool.threads < count && add_thread()) {
     }
     /* Idle threads may be owed to a demand, so take only those to spare. */
