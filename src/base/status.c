@@ -67,7 +67,7 @@ static void append_excerpt(const tw_loc *loc)
     append("^");
 }
 
-static const tw_loc *outside_prelude(const tw_loc *loc)
+const tw_loc *tw_loc_outside_prelude(const tw_loc *loc)
 {
     while (loc && loc->in_prelude && loc->caller)
         loc = loc->caller;
@@ -76,7 +76,7 @@ static const tw_loc *outside_prelude(const tw_loc *loc)
 
 static void append_callers(const tw_loc *loc)
 {
-    for (int shown = 0; (loc = outside_prelude(loc->caller)) != NULL; shown++) {
+    for (int shown = 0; (loc = tw_loc_outside_prelude(loc->caller)) != NULL; shown++) {
         if (shown == CALLERS_SHOWN) {
             append("\n(further callers left out)");
             return;
@@ -92,7 +92,7 @@ tw_status tw_fail_at(tw_status status, const tw_loc *loc, const char *format, va
     (void)vsnprintf(reason, sizeof reason, format, args);
     memcpy(latest.reason, reason, strlen(reason) + 1);
 
-    loc = outside_prelude(loc);
+    loc = tw_loc_outside_prelude(loc);
     (void)snprintf(latest.file, FILE_SIZE, "%s", loc ? loc->file : "");
     latest.used = 0;
     if (loc) {

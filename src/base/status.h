@@ -19,6 +19,9 @@ typedef struct tw_loc {
     const struct tw_loc *caller;
 } tw_loc;
 
+/* The position that a user should be shown. Takes NULL. */
+const tw_loc *tw_loc_outside_prelude(const tw_loc *loc);
+
 /* Both return `status`. The arguments may point into the previous error. */
 tw_status tw_fail(tw_status status, const char *format, ...) TW_PRINTF(2, 3);
 tw_status tw_fail_at(tw_status status, const tw_loc *loc, const char *format, va_list args)

@@ -28,7 +28,7 @@ static void print_task(tw_text *out, const tw_plan *plan, const tw_task *task, c
     for (int i = 0; task->op && i < op->result_count; i++)
         print_area(out, " -> ", tw_plan_tile(plan, op->results[i])->area);
     if (!moves && op->loc)
-        tw_text_printf(out, "  (line %d)", op->loc->line);
+        tw_text_printf(out, "  (line %d)", tw_loc_outside_prelude(op->loc)->line);
     tw_text_add(out, "\n");
 }
 

@@ -122,7 +122,7 @@ static void leave(tw_lowering *l)
 
 void tw_lower_fault(tw_lowering *l, const tw_op *assertion)
 {
-    const tw_loc *loc = assertion->loc;
+    const tw_loc *loc = tw_loc_outside_prelude(assertion->loc);
     const char *message = assertion->text;
     if (loc)
         message = tw_format(l->b->c, "%s:%d:%d: %s", loc->file, loc->line, loc->column, message);

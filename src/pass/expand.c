@@ -62,6 +62,7 @@ static tw_value *call_body(tw_rewriter *r, const char *name, tw_value *const *op
         tw_map_put(c, &e->bodies, key.data, key.size, body);
     }
     tw_rewriter inner = *r;
+    inner.keeps_position = true;
     inner.copies = TW_NEW_ARRAY(c, tw_value *, body->value_count);
     return lift_region(&inner, body->body, operands, active_lanes(r, operands[0]->type))[0];
 }

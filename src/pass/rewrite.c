@@ -42,7 +42,7 @@ tw_value **tw_rewrite_inline(tw_rewriter *r, const tw_region *region)
 {
     const tw_loc *outer = r->b->loc;
     TW_EACH_OP (op, region) {
-        if (op->loc && !(outer && op->loc->in_prelude && !op->loc->caller))
+        if (op->loc && !r->keeps_position)
             r->b->loc = op->loc;
         r->visit(r, op);
     }

@@ -14,6 +14,7 @@ struct tw_rewriter {
     tw_value **copies; /* the new value for each old value's id */
     tw_rewrite_visitor *visit;
     void *state;
+    bool keeps_position; /* new ops stay at the builder's source position */
 };
 
 /* The new function has no dead code. */

@@ -1,0 +1,131 @@
+"""What the CPU back end fuses, keeps and reads in place. Wrong plans are slow, not wrong."""
+
+import re
+import textwrap
+
+import numpy as np
+import pytest
+from snippets import kernel_of
+
+
+def compiled(body, *, overlapping=False, size=64):
+    x = np.zeros(1 << 16, np.float32)
+    y = x if overlapping else x.copy()
+    kernel = kernel_of(["x", "y", "n", "N: tl.constexpr"], textwrap.dedent(body).strip())
+    return kernel.warmup(x, y, 50, size, grid=(1,))
+
+
+def plan_of(body, **options):
+    """Without line numbers and the total, and with the areas lettered in order of appearance."""
+    text = re.sub(r"  \(line \d+\)|scratch .*", "", compiled(body, **options).asm["plan"])
+    letters = {}
+    return re.sub(
+        r"@\d+", lambda area: letters.setdefault(area[0], "ABCDEFG"[len(letters)]), text
+    ).strip()
+
+
+def expected(text):
+    return textwrap.dedent(text).strip()
+
+
+SCALE = """
+    i = tl.arange(0, N)
+    tl.store(y + i, tl.load(x + i, mask=i < n) * 2, mask=i < n)
+"""
+
+SOFTMAX = """
+    i = tl.arange(0, N)
+    row = tl.load(x + i, mask=i < n, other=float("-inf"))
+    e = tl.exp(row - tl.max(row))
+    tl.store(y + i, e / tl.sum(e), mask=i < n)
+"""
+
+
+def test_elementwise_work_is_one_nest_without_scratch():
+    assert plan_of(SCALE) == "nest 64\n  store memory"
+
+
+def test_overlapping_arguments_stage_the_load():
+    assert plan_of(SCALE, overlapping=True) == expected("""
+        nest 64
+          load memory -> A
+        nest 64
+          store A
+    """)
+
+
+def test_an_update_in_place_needs_no_staging():
+    assert plan_of(SCALE.replace("y + i", "x + i")) == "nest 64\n  store memory"
+
+
+def test_cheap_tiles_are_read_again_and_dear_ones_kept():
+    assert plan_of(SOFTMAX) == expected("""
+        nest 64
+          reduce memory
+        nest 64
+          mul memory -> A
+          reduce
+        nest 64
+          store A
+    """)
+
+
+def test_scalar_work_does_not_part_two_reductions():
+    body = """
+        row = tl.load(x + tl.arange(0, N))
+        mean = tl.sum(row) / n
+        tl.store(y, tl.sum(row * row) / n - mean * mean)
+    """
+    assert plan_of(body) == "nest 64\n  reduce memory\n  reduce memory\nstore"
+
+
+def test_a_product_reads_memory_and_accumulates_in_place():
+    body = """
+        i = tl.arange(0, N)
+        cells = x + i[:, None] * n + i[None, :]
+        total = tl.zeros((N, N), tl.float32)
+        for _ in range(n):
+            total += tl.dot(tl.load(cells, mask=i[:, None] < n), tl.load(cells).T)
+            cells += N
+        tl.store(y + i[:, None] * N + i[None, :], total)
+    """
+    assert plan_of(body) == expected("""
+        nest 64 x 64
+          move -> A
+        for -> A
+          dot A memory memory -> A
+        nest 64 x 64
+          store A
+    """)
+
+
+@pytest.mark.parametrize(
+    ("offsets", "gathers"),
+    [
+        ("i + n", False),
+        ("(i + n).to(tl.int64)", False),
+        ("(i + n) % n", False),
+        ("i // n * 77 + i % n", False),
+        ("i // n", False),
+        ("i * n", True),
+        ("i * i", True),
+    ],
+)
+def test_only_an_irregular_or_strided_inner_axis_gathers(offsets, gathers):
+    body = f"i = tl.arange(0, N)\ntl.store(y + i, tl.load(x + ({offsets})))"
+    assert ("gather" in compiled(body).asm["llvm"]) == gathers
+
+
+def test_irregular_rows_and_transposed_accesses_do_not_gather():
+    body = """
+        i = tl.arange(0, N)
+        rows = tl.load(x + i).to(tl.int32)
+        tile = tl.load(x + rows[:, None] * n + i[None, :])
+        tl.store(y + i[:, None] + i[None, :] * n, tile)
+    """
+    assert not re.search("gather|scatter", compiled(body).asm["llvm"])
+
+
+def test_code_does_not_grow_with_the_tile():
+    small, large = (compiled(SOFTMAX, size=size).asm["llvm"] for size in (256, 1 << 20))
+    assert small.count("\n") == large.count("\n")
