@@ -82,16 +82,20 @@ static size_t groups_size(const tw_frame *frame)
     return (size_t)frame->pointer_count * sizeof(uint16_t);
 }
 
-/* Which pointers are written does not depend on the groups, so any variant can tell. */
 static const tw_image_parameter *uses_of(const tw_variant *variant)
 {
-    return variant ? variant->compiled.program->image.parameters : NULL;
+    return variant->compiled.program->image.parameters;
 }
 
-static tw_variant *find_variant(tw_variant *variant, const uint16_t *groups, size_t size)
+/* Each variant is judged by its own stores, since optimising may have removed some. */
+static tw_variant *find_variant(tw_variant *variant, const tw_frame *frame)
 {
-    while (variant && memcmp(variant->groups, groups, size) != 0)
-        variant = variant->next;
+    uint16_t groups[TW_MAX_ARGUMENTS];
+    for (; variant; variant = variant->next) {
+        tw_alias_groups(frame, uses_of(variant), groups);
+        if (memcmp(variant->groups, groups, groups_size(frame)) == 0)
+            break;
+    }
     return variant;
 }
 
@@ -132,12 +136,12 @@ static tw_status compile_variant(tw_variant *variant, int slot_count)
 }
 
 /* Returns the variant that the family keeps: this one, or another thread's equal of it. */
-static tw_variant *publish(tw_variant *variant, size_t size)
+static tw_variant *publish(tw_variant *variant, const tw_frame *frame)
 {
     _Atomic(tw_variant *) *first = &variant->family->variants;
     variant->next = atomic_load(first);
     do {
-        tw_variant *rival = find_variant(variant->next, variant->groups, size);
+        tw_variant *rival = find_variant(variant->next, frame);
         if (rival) {
             free_variant(variant);
             return rival;
@@ -146,33 +150,29 @@ static tw_variant *publish(tw_variant *variant, size_t size)
     return variant;
 }
 
-static tw_status add_variant(tw_family *family, const tw_frame *frame, const uint16_t *groups,
-                             tw_variant **result)
+/* Which pointers are written is not known until the code exists, so it is compiled as if all were.
+   It is then filed under the groups that launches will ask for, which are no coarser. */
+static tw_status add_variant(tw_family *family, const tw_frame *frame, tw_variant **result)
 {
     tw_variant *variant = calloc(1, sizeof *variant + groups_size(frame));
     if (!variant)
         return tw_fail_memory();
     variant->family = family;
-    memcpy(variant->groups, groups, groups_size(frame));
+    tw_alias_groups(frame, NULL, variant->groups);
     tw_status status = compile_variant(variant, frame->slot_count);
     if (status != TW_OK) {
         free_variant(variant);
         return status;
     }
-    /* A family's first variant had to take every pointer as written. It is filed under the groups
-       that later launches will ask for, which it is safe for because they are no coarser. */
     tw_alias_groups(frame, uses_of(variant), variant->groups);
-    *result = publish(variant, groups_size(frame));
+    *result = publish(variant, frame);
     return TW_OK;
 }
 
 tw_status tw_variant_get(tw_family *family, const tw_frame *frame, tw_variant **variant)
 {
-    tw_variant *first = atomic_load_explicit(&family->variants, memory_order_acquire);
-    uint16_t groups[TW_MAX_ARGUMENTS];
-    tw_alias_groups(frame, uses_of(first), groups);
-    *variant = find_variant(first, groups, groups_size(frame));
-    return *variant ? TW_OK : add_variant(family, frame, groups, variant);
+    *variant = find_variant(atomic_load_explicit(&family->variants, memory_order_acquire), frame);
+    return *variant ? TW_OK : add_variant(family, frame, variant);
 }
 
 const char *tw_variant_name(const tw_variant *variant)
