@@ -40,7 +40,8 @@ endforeach()
 target_link_libraries(test_llvm_emit PRIVATE tw_llvm)
 if(TARGET test_allocation_failures)
   target_link_options(test_allocation_failures PRIVATE
-                      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+                      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc
+                      LINKER:--wrap=tw_llvm_emit)
 endif()
 
 foreach(example ${TW_EXAMPLES})

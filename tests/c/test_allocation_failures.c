@@ -1,0 +1,152 @@
+/* Fails each of the library's allocations in turn, both once and from then on, until a run meets no
+   fault. The linker sends the calls here (--wrap); the sanitizer build finds any leak. */
+#include "cpu/cpu.h"
+#include "scratch_folder.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <tilewright/tilewright.h>
+
+#include <cmocka.h>
+
+static atomic_long allocations;
+static atomic_long first_failure = -1;
+static atomic_bool keeps_failing;
+static atomic_bool is_in_llvm;
+
+static bool should_fail(void)
+{
+    if (is_in_llvm)
+        return false;
+    long index = allocations++;
+    return first_failure >= 0 && (keeps_failing ? index >= first_failure : index == first_failure);
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+#define WRAP(name, parameters, arguments)                      \
+    void *__real_##name parameters;                            \
+    void *__wrap_##name parameters;                            \
+    void *__wrap_##name parameters                             \
+    {                                                          \
+        return should_fail() ? NULL : __real_##name arguments; \
+    }
+
+WRAP(malloc, (size_t size), (size))
+WRAP(calloc, (size_t count, size_t size), (count, size))
+WRAP(realloc, (void *block, size_t size), (block, size))
+WRAP(aligned_alloc, (size_t alignment, size_t size), (alignment, size))
+
+__typeof__(tw_llvm_emit) __real_tw_llvm_emit, __wrap_tw_llvm_emit;
+
+/* LLVM aborts when it runs out of memory, so its step fails as a whole or not at all. */
+tw_status __wrap_tw_llvm_emit(const tw_cpu_features *features, const char *text, size_t size,
+                              bool assembly, void **output, size_t *output_size)
+{
+    if (should_fail())
+        return tw_fail_memory();
+    is_in_llvm = true;
+    tw_status status = __real_tw_llvm_emit(features, text, size, assembly, output, output_size);
+    is_in_llvm = false;
+    return status;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static const char source[] = "@triton.jit\n"
+                             "def total(x, out, TAG: tl.constexpr):\n"
+                             "    tl.store(out, tl.sum(tl.load(x + tl.arange(0, 4))) + TAG)\n";
+
+static tw_status launch_total(tw_kernel *kernel, int tag, tw_variant **variant)
+{
+    int32_t x[] = {1, 2, 3, 4};
+    int32_t out = -1;
+    tw_arg args[] = {tw_arg_array(x, TW_I32, 4), tw_arg_array(&out, TW_I32, 1), tw_arg_int(tag)};
+    tw_call call = {.size = sizeof call, .grid = {1, 1, 1}, .args = args, .count = 3};
+    tw_status status = tw_kernel_call(kernel, &call, variant);
+    assert_int_equal(out, status == TW_OK ? 10 + tag : -1);
+    return status;
+}
+
+static tw_status use_the_library(int tag)
+{
+    tw_module *module = NULL;
+    tw_kernel *kernel = NULL;
+    tw_variant *variant = NULL;
+    char *text = NULL;
+    tw_status status = tw_module_create("total.py", source, sizeof source - 1, &module);
+    if (status == TW_OK)
+        status = tw_kernel_from_module(module, "total", &kernel);
+    if (status == TW_OK)
+        status = launch_total(kernel, tag, &variant);
+    if (status == TW_OK)
+        status = tw_variant_text(variant, "optimised", &text);
+    /* A kernel that met a failure still works once memory is back. */
+    long reached = allocations;
+    first_failure = -1;
+    if (kernel)
+        assert_int_equal(launch_total(kernel, tag, NULL), TW_OK);
+    allocations = reached;
+    free(text);
+    tw_kernel_release(kernel);
+    tw_module_release(module);
+    return status;
+}
+
+/* A new tag is a new kernel, which the disk cache does not have. */
+static void sweep(bool persistent, bool uses_new_tags)
+{
+    static int tag;
+    keeps_failing = persistent;
+    for (long index = 0;; index++) {
+        allocations = 0;
+        first_failure = index;
+        tw_status status = use_the_library(uses_new_tags ? ++tag : tag);
+        if (status != TW_OK && status != TW_ERROR_MEMORY)
+            fail_msg("allocation %ld: %s", index, tw_last_error()->message);
+        if (allocations <= index) {
+            assert_int_equal(status, TW_OK);
+            assert_true(index > 5);
+            return;
+        }
+    }
+}
+
+static void compiling_survives_failures(void **state)
+{
+    (void)state;
+    sweep(false, true);
+    sweep(true, true);
+}
+
+static void reading_the_cache_survives_failures(void **state)
+{
+    (void)state;
+    sweep(false, false);
+    sweep(true, false);
+}
+
+static void a_warm_launch_allocates_nothing(void **state)
+{
+    (void)state;
+    tw_module *module = NULL;
+    tw_kernel *kernel = NULL;
+    assert_int_equal(tw_module_create("total.py", source, sizeof source - 1, &module), TW_OK);
+    assert_int_equal(tw_kernel_from_module(module, "total", &kernel), TW_OK);
+    assert_int_equal(launch_total(kernel, 0, NULL), TW_OK);
+    allocations = 0;
+    assert_int_equal(launch_total(kernel, 0, NULL), TW_OK);
+    assert_int_equal(allocations, 0);
+    tw_kernel_release(kernel);
+    tw_module_release(module);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST_IN_SCRATCH_FOLDER(compiling_survives_failures),
+        TEST_IN_SCRATCH_FOLDER(reading_the_cache_survives_failures),
+        TEST_IN_SCRATCH_FOLDER(a_warm_launch_allocates_nothing),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
