@@ -183,7 +183,7 @@ int tw_call_axis(tw_front *f, const tw_call *call, int index, int rank)
     if (!rank)
         tw_front_fail(f, "%s: a scalar has no axis %lld; pass a tile", call->name, (long long)axis);
     if (axis < -rank || axis >= rank)
-        tw_call_reject(f, call, index, tw_format(f->c, "an axis from %d to %d", -rank, rank - 1));
+        tw_call_reject(f, call, index, tw_format(f->c, "an axis from 0 to %d", rank - 1));
     return (int)(axis < 0 ? axis + rank : axis);
 }
 

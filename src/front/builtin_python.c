@@ -197,7 +197,9 @@ static bool is_builtin_instance(tw_front *f, const tw_call *call, tw_ref x, tw_r
 
 static bool is_instance(tw_front *f, const tw_call *call, tw_ref x, tw_ref type)
 {
-    if (type->kind == TW_OBJECT_FOREIGN)
+    if (type->kind == TW_OBJECT_FOREIGN ||
+        (x->kind == TW_OBJECT_FOREIGN && type->kind == TW_OBJECT_BUILTIN &&
+         !tw_object_is_builtin(type, "tl.constexpr")))
         return tw_truth(f, tw_host_operate(f, "isinstance", x, type));
     if (type->kind != TW_OBJECT_TUPLE)
         return is_builtin_instance(f, call, x, type);

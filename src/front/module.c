@@ -208,7 +208,11 @@ static void read_annotation(tw_module_reader *reader, const tw_global *kernel, c
         parameter->has_dtype &= parameter->dtype != TW_POINTER;
         return;
     }
-    if (node->kind != TW_NODE_NAME && node->kind != TW_NODE_ATTRIBUTE)
+    const tw_node *root = node;
+    while (root->kind == TW_NODE_ATTRIBUTE)
+        root = root->first;
+    if (root->kind != TW_NODE_NAME ||
+        tw_module_evaluate(reader, kernel, root)->kind == TW_OBJECT_FOREIGN)
         return;
     tw_ref annotation = tw_module_evaluate(reader, kernel, node);
     parameter->is_constexpr = tw_object_is_builtin(annotation, "tl.constexpr");

@@ -258,15 +258,14 @@ static tw_status refuse(const tw_global *global)
                    global->name, global->node->position.line + 1);
 }
 
-/* An attribute of an opaque object is as opaque, so that it may serve as an annotation. */
 static tw_status host_attribute(void *state, void *object, const char *name, bool *found,
                                 tw_arg *result)
 {
     (void)state;
     (void)name;
-    *found = true;
-    *result = (tw_arg){TW_ARG_OBJECT, .as.handle = object};
-    return TW_OK;
+    (void)result;
+    *found = false;
+    return refuse(object);
 }
 
 static tw_status host_call(void *state, void *object, const tw_arg *args, const char *const *names,

@@ -230,6 +230,13 @@ static bool contains(tw_front *f, tw_ref whole, tw_ref part)
     return false;
 }
 
+static bool identical(tw_front *f, tw_ref x, tw_ref y)
+{
+    if (either_is(TW_OBJECT_FOREIGN, x, y))
+        return tw_truth(f, tw_host_operate(f, "is_", x, y));
+    return tw_object_same(f, x, y);
+}
+
 static bool satisfies(tw_token_kind token, int ordering)
 {
     switch (token) {
@@ -251,7 +258,7 @@ static bool satisfies(tw_token_kind token, int ordering)
 tw_ref tw_apply_comparison(tw_front *f, tw_token_kind token, tw_ref x, tw_ref y)
 {
     if (token == TW_TOKEN_IS || token == TW_TOKEN_IS_NOT)
-        return tw_object_bool(tw_object_same(f, x, y) == (token == TW_TOKEN_IS));
+        return tw_object_bool(identical(f, x, y) == (token == TW_TOKEN_IS));
     if (token == TW_TOKEN_IN || token == TW_TOKEN_NOT_IN)
         return tw_object_bool(contains(f, y, x) == (token == TW_TOKEN_IN));
     bool is_equality = token == TW_TOKEN_EQUAL || token == TW_TOKEN_NOT_EQUAL;

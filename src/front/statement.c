@@ -183,7 +183,8 @@ _Noreturn static void run_raise(tw_front *f, const tw_node *node)
     if (f->frame->entry_point)
         tw_front_fail(f, "%s: %s", f->frame->entry_point, message);
     bool is_named = raised && (raised->kind == TW_NODE_NAME || raised->kind == TW_NODE_ATTRIBUTE);
-    tw_front_fail(f, "compiling reached `raise %s(%s)`; for a run-time check use tl.device_assert",
+    tw_front_fail(f,
+                  "compiling reached `raise %s('%s')`; for a run-time check use tl.device_assert",
                   is_named ? raised->text : "", message);
 }
 

@@ -1,18 +1,10 @@
-/* Runs the cases in tests/ir. A file holds any number of them:
-
-       === step: what the case shows
-       the input
-       ---
-       the IR after the step, or the error, or "unchanged"
-
-   With UPDATE_EXPECTED=1 in the environment, the files are rewritten with what was found. */
+/* Runs the cases in tests/ir. Each is titled "step: what the case shows", and expects the IR after
+   the step, or the error, or "unchanged". */
+#include "case_files.h"
 #include "ir/text.h"
 #include "ir/verify.h"
 #include "pass/pass.h"
 
-#include <glob.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -74,68 +66,10 @@ static const char *outcome(tw_compiler *c, const char *title, const char *input)
     return strcmp(t.output, input) == 0 ? "unchanged\n" : t.output;
 }
 
-/* Takes the lines before the first that starts with `mark`. */
-static const char *take_until(tw_compiler *c, const char **at, const char *mark)
-{
-    const char *found = strstr(*at, tw_format(c, "\n%s", mark));
-    size_t size = found ? (size_t)(found + 1 - *at) : strlen(*at);
-    *at += size;
-    return tw_arena_string(c, *at - size, size);
-}
-
-static const char *read_file(tw_compiler *c, const char *path)
-{
-    tw_text text = {.c = c};
-    char block[BUFSIZ];
-    FILE *file = fopen(path, "r");
-    TW_INVARIANT(c, file != NULL);
-    for (size_t size = 0; (size = fread(block, 1, sizeof block, file)) > 0;)
-        tw_text_append(&text, block, size);
-    assert_int_equal(fclose(file), 0);
-    return tw_text_string(&text);
-}
-
-static void run_file(tw_compiler *c, void *path)
-{
-    const char *original = read_file(c, path);
-    tw_text found = {.c = c};
-    for (const char *at = original; *at;) {
-        const char *title = take_until(c, &at, "");
-        const char *input = take_until(c, &at, "---");
-        const char *expected = take_until(c, &at, "=== ");
-        const char *ending = tw_format(c, "---\n%s%s", outcome(c, title, input), *at ? "\n" : "");
-        tw_text_printf(&found, "%s%s%s", title, input, ending);
-        if (strcmp(ending, expected) != 0)
-            (void)fprintf(stderr, "%s\n%sexpected %sfound %s", (char *)path, title, expected,
-                          ending);
-    }
-    if (!getenv("UPDATE_EXPECTED")) {
-        assert_true(strcmp(tw_text_string(&found), original) == 0);
-        return;
-    }
-    FILE *file = fopen(path, "w");
-    TW_INVARIANT(c, file != NULL);
-    assert_true(fputs(tw_text_string(&found), file) >= 0);
-    assert_int_equal(fclose(file), 0);
-}
-
-static void run_files(tw_compiler *c, void *paths)
-{
-    glob_t *files = paths;
-    assert_int_equal(glob(TW_TESTS_DIR "/ir/*.ir", 0, NULL, files), 0);
-    for (size_t i = 0; i < files->gl_pathc; i++)
-        run_file(c, files->gl_pathv[i]);
-}
-
 static void every_case_gives_what_is_expected(void **state)
 {
     (void)state;
-    tw_compiler c = {0};
-    glob_t files = {0};
-    if (tw_compiler_run(&c, run_files, &files) != TW_OK)
-        fail_msg("%s", tw_last_error()->message);
-    globfree(&files);
-    tw_compiler_free(&c);
+    run_case_files(TW_TESTS_DIR "/ir/*.ir", outcome);
 }
 
 int main(void)
