@@ -45,6 +45,11 @@ def bound(draft, term):
     return draft.apply(f"({{}} {operator} {{}})", term, limit)
 
 
+def upper_bound(draft, term):
+    limit = draft.rng.randint(int(term.value.data.min()) + 1, int(term.value.data.max()) + 1)
+    return draft.apply("({} < {})", term, draft.number(limit))
+
+
 # Each of these turns an index into an offset, and gives the mask that the offset needs, if any.
 
 
@@ -142,6 +147,8 @@ def conjunction(draft, masks):
 
 def bounds(draft, indices, shape):
     """A mask over `shape`, or None."""
+    if draft.is_regular:
+        return conjunction(draft, [upper_bound(draft, i) for i in indices if draft.chance(0.7)])
     masks = [bound(draft, i) for i in indices for odds in (0.6, 0.1) if draft.chance(odds)]
     if len(indices) > 1 and draft.chance(0.12):
         a, b = draft.rng.sample(indices, 2)
@@ -209,7 +216,7 @@ def pointers(draft, origin, shape, may_collide):
     indices, terms, needed = [], [], []
     for axis in order:
         i = index(draft, shape[axis])
-        term, mask = draft.pick(OFFSETS)(draft, i)
+        term, mask = (plain if draft.is_regular else draft.favourite(OFFSETS))(draft, i)
         live = term.value.data[mask.value.data] if mask else term.value.data
         stride = pitch * draft.pick({1: 12, -1: 1.2, 0: 0.6 * may_collide})
         if may_collide and draft.chance(0.05):
@@ -230,7 +237,9 @@ def pointers(draft, origin, shape, may_collide):
         " + ".join(["{}"] * len(terms))
     )
     tile = expanded(draft, draft.apply(f"({template})", origin, *terms), shape)
-    return tile, conjunction(draft, [bounds(draft, indices, shape), *needed])
+    mask = conjunction(draft, [bounds(draft, indices, shape), *needed])
+    dtypes.require(not mask or mask.value.data.any() or draft.chance(0.2), "a dull mask")
+    return tile, mask
 
 
 def row_major(draft, origin, shape):

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from . import dtypes
 from .dtypes import F32, I32, RejectedError
 from .kernel import Kernel, Line, modelled_scalar
-from .memory import Allocation, Memory, View
+from .memory import CONTENTS, Allocation, Memory, View
 from .model import Language
 
 ATTEMPTS = 6
@@ -63,6 +63,8 @@ class Draft:
     def __init__(self, seed, rng):
         self.rng = rng
         self.numbers = itertools.count()
+        self.tastes = {}
+        self.is_regular = self.chance(0.35)  # keeps to the addresses and masks of everyday kernels
         self.lengths = self.choose_lengths()
         grid = rng.choice([(1, 1, 1)] * 7 + [(2, 1, 1), (3, 1, 1), (5, 1, 1), (2, 2, 1), (2, 1, 2)])
         self.kernel = Kernel(seed, grid)
@@ -96,6 +98,12 @@ class Draft:
 
     def pick(self, weights):
         return self.rng.choices(list(weights), list(weights.values()))[0]
+
+    def favourite(self, weights):
+        """As `pick`, but each kernel has its own tastes, so that rare things come in clusters."""
+        for choice in weights:
+            self.tastes.setdefault(choice, self.rng.choice([0.1, 1, 1, 4]))
+        return self.pick({choice: n * self.tastes[choice] for choice, n in weights.items()})
 
     def recent(self, items):
         """Mostly one of the last few, so that values form chains."""
@@ -183,5 +191,5 @@ class Draft:
         return Term(view.name, self.memory.pointer(view))
 
     def allocate(self, dtype, contents=None, accumulates=False):
-        contents = contents or self.pick({"small": 5, "wide": 2, "special": 3})
+        contents = contents or self.pick(CONTENTS)
         return Allocation(dtype, contents, self.rng.getrandbits(32), accumulates)

@@ -89,13 +89,13 @@ def array_text(array):
 
 class Launch:
     def __init__(self, kernel):
-        rounded_before = Tile.rounded_products
+        Tile.rounded_products = Tile.delicate_sums = 0
         memory = simulate(kernel)
-        self.fuses = Tile.rounded_products == rounded_before
         self.seed, self.grid = kernel.seed, kernel.grid
         self.buffers, self.arguments, self.preamble = [], {}, []
         body = kernel.body()
         words = set(re.findall(r"\w+", body))
+        self.fuses = not Tile.rounded_products and not ("dot" in words and Tile.delicate_sums)
         views = [view for view in kernel.views if view.name in words]
         for allocation in dict.fromkeys(view.allocation for view in views):
             self.place(allocation, [v for v in views if v.allocation is allocation], memory)

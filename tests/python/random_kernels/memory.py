@@ -14,12 +14,14 @@ PERIOD = 1021  # of an allocation's first contents; a prime, so that no stride h
 REACH = 1 << 18  # the furthest index
 ARGUMENT_SHIFT = 44  # an address is an argument's number, shifted, plus a count of elements
 NOBODY, SEVERAL = 0, -1
+# Small integers; those with a few infinities and NaNs; any values; any, with edge cases.
+CONTENTS = {"small": 5, "spiked": 1.5, "wide": 2, "special": 3}
 
 
 @dataclass(frozen=True, eq=False)
 class Allocation:
     dtype: dtypes.DType
-    contents: str  # "small" integers, "wide" values of the whole type, or "special" ones too
+    contents: str  # a key of CONTENTS
     seed: int
     accumulates: bool = False  # takes only atomics that commute, from any lanes and programs
 
@@ -29,13 +31,15 @@ class Allocation:
         if dtype is BOOL:
             truths = [1, 2, 128, 255] if self.contents == "special" else [1]
             return (rng.integers(0, 2, PERIOD) * rng.choice(truths, PERIOD)).astype(np.uint8)
-        if self.contents == "small":
+        if self.contents in ("small", "spiked"):
             values = convert(rng.integers(0 if dtype.kind == "u" else -4, 6, PERIOD), dtype)
         elif dtype.is_float:
             values = convert(rng.normal(size=PERIOD) * 4.0 ** rng.integers(-2, 6, PERIOD), dtype)
         else:
             values = rng.integers(dtype.lowest, dtype.highest, PERIOD, dtype.holder, endpoint=True)
             values >>= rng.integers(0, dtype.bits, PERIOD, dtype.holder)
+        if self.contents == "spiked" and dtype.is_float:
+            values[rng.integers(0, PERIOD, 4)] = [np.inf, -np.inf, np.nan, -0.0]
         if self.contents == "special":
             is_special = rng.random(PERIOD) < rng.choice([0.02, 0.3])
             values = np.where(is_special, rng.choice(special_values(dtype), PERIOD), values)

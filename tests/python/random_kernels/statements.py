@@ -63,7 +63,7 @@ def loaded(draft, pointer):
         return draft.apply(
             "tl.load({}, volatile=True)" if draft.chance(0.03) else "tl.load({})", at
         )
-    style = draft.pick({"absent": 3, "literal": 5, "computed": 2})
+    style = draft.favourite({"absent": 4, "literal": 5, "computed": 2})
     if style == "absent":
         return draft.apply("tl.load({}, mask={})", at, pointer.mask)
     if style == "literal":
@@ -436,12 +436,12 @@ def while_loop(draft):
 
 def statement(draft):
     weights = {load: 7, compute: 5, store: 5, reduction: 3, scan: 0.8, combination: 0.6}
-    weights |= {rearrangement: 2, dot: 2, atomic: 0.8, block_access: 1}
+    weights |= {rearrangement: 2, dot: 3, atomic: 0.8, block_access: 1}
     if draft.depth < DEEPEST:
         rarity = 0.5**draft.depth
         weights |= {for_loop: 2.5 * rarity, while_loop: 0.7 * rarity, branch: 1.2 * rarity}
         weights[jump] = 2 if draft.loops else 0.3
-    draft.pick(weights)(draft)
+    draft.favourite(weights)(draft)
 
 
 def sequence(draft, count):
@@ -464,6 +464,6 @@ def generate(seed):
         with contextlib.suppress(RejectedError):
             for _ in range(rng.randint(1, 2)):
                 draft.attempt(load)
-            sequence(draft, rng.randint(1, 5))
+            sequence(draft, rng.randint(2, 5))
             observe_unused(draft, draft.variables)
             return repaired(draft.kernel)

@@ -7,8 +7,9 @@ from .dtypes import BOOL, F32, F64, convert, require
 
 
 class Tile:
-    # How many float products have been rounded. If none was, fusing them changes no result.
+    # Counts of the float operations so far whose results fusion might change.
     rounded_products = 0
+    delicate_sums = 0  # if the terms of a `dot` were added to one operand singly
 
     def __init__(self, data, dtype):
         self.data = np.asarray(data, dtype.holder)
@@ -78,10 +79,17 @@ def arithmetic(function, x, y, dtype):
     return Tile(convert(data, dtype) if dtype is dtypes.BF16 else data, dtype)
 
 
+def small_integers(data):
+    return data.astype(np.int16).astype(data.dtype)
+
+
 def add(a, b):
     if is_pointer(a) or is_pointer(b):
         return offset(a, b) if is_pointer(a) else offset(b, a)
-    return arithmetic(np.add, *unify(a, b))
+    x, y, dtype = unify(a, b)
+    if dtype.is_float:
+        Tile.delicate_sums += any(v.tobytes() != small_integers(v).tobytes() for v in (x, y))
+    return arithmetic(np.add, x, y, dtype)
 
 
 def subtract(a, b):
