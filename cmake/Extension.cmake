@@ -1,16 +1,12 @@
 # tilewright._native. It keeps to CPython 3.11's limited API, so one build serves later versions.
 
-file(GLOB binding_sources CONFIGURE_DEPENDS python/binding/*.c)
-if(NOT binding_sources)
-  return()
-endif()
-
 find_package(Python 3.11 COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
   tw_report_missing("Python 3.11 or later, with its headers" python3-dev
                     "To build only the C library, pass -DTILEWRIGHT_PYTHON=OFF.")
 endif()
 
+file(GLOB binding_sources CONFIGURE_DEPENDS python/binding/*.c)
 add_library(_native MODULE ${binding_sources})
 target_compile_definitions(_native PRIVATE Py_LIMITED_API=0x030B0000)
 target_link_libraries(_native PRIVATE Python::Module $<LINK_ONLY:tw_runtime>)

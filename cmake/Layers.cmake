@@ -2,10 +2,6 @@
 
 function(tw_add_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c)
-  if(NOT sources)
-    set(sources ${PROJECT_BINARY_DIR}/empty.c)
-    file(CONFIGURE OUTPUT ${sources} CONTENT "typedef int empty;\n")
-  endif()
   add_library(tw_${name} STATIC ${sources})
   target_include_directories(tw_${name} PUBLIC src)
   target_link_libraries(tw_${name} PUBLIC ${ARGN})
@@ -28,10 +24,9 @@ else()
 endif()
 tw_add_layer(runtime tw_compile)
 
-include(cmake/Prelude.cmake OPTIONAL)
+include(cmake/Prelude.cmake)
 
 target_compile_definitions(tw_base PRIVATE $<$<CONFIG:Debug>:TW_ALWAYS_VERIFY>)
-target_compile_definitions(tw_runtime PRIVATE TW_PROJECT_VERSION="${PROJECT_VERSION}")
 
 # Cached code is only valid for the compiler that made it.
 file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS include/*.h src/*.c src/*.h src/*.inc

@@ -16,7 +16,6 @@ foreach(source ${examples})
   get_filename_component(name ${source} NAME_WE)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE tilewright m)
-  target_link_options(example_${name} PRIVATE LINKER:--allow-shlib-undefined)
   set_target_properties(example_${name} PROPERTIES OUTPUT_NAME ${name}
                                                    RUNTIME_OUTPUT_DIRECTORY examples)
   list(APPEND TW_EXAMPLES example_${name})

@@ -23,26 +23,21 @@ target_link_libraries(tw_testing INTERFACE tw_runtime ${CMOCKA_LIBRARY})
 file(GLOB tests CONFIGURE_DEPENDS tests/c/test_*.c)
 file(GLOB helpers CONFIGURE_DEPENDS tests/c/*.c)
 list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
-if(helpers)
-  add_library(tw_test_helpers STATIC ${helpers})
-  target_link_libraries(tw_test_helpers PUBLIC tw_testing)
-  set(helper_library tw_test_helpers)
-endif()
+add_library(tw_test_helpers STATIC ${helpers})
+target_link_libraries(tw_test_helpers PUBLIC tw_testing)
 
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE ${helper_library} tw_testing)
+  target_link_libraries(${name} PRIVATE tw_test_helpers)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
   tw_add_test(${name})
 endforeach()
 
 target_link_libraries(test_llvm_emit PRIVATE tw_llvm)
-if(TARGET test_allocation_failures)
-  target_link_options(test_allocation_failures PRIVATE
-                      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc
-                      LINKER:--wrap=tw_llvm_emit)
-endif()
+target_link_options(test_allocation_failures PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc
+                    LINKER:--wrap=tw_llvm_emit)
 
 foreach(example ${TW_EXAMPLES})
   tw_add_test(${example})
