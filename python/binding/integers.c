@@ -42,8 +42,22 @@ static PyObject *next_power_of_2(PyObject *self, PyObject *args, PyObject *keywo
     return PyLong_FromLongLong(power);
 }
 
-static PyType_Slot cdiv_slots[] = {{Py_tp_call, cdiv}, {0}};
-static PyType_Slot next_power_of_2_slots[] = {{Py_tp_call, next_power_of_2}, {0}};
+/* torch.compile can follow a call only through a `__call__` written in Python. Removing ours from
+   the dict itself uncovers that one, and leaves the slots of existing subclasses as they are. */
+static PyObject *hide_call(PyObject *type, PyObject *Py_UNUSED(none))
+{
+    PyObject *dict = PyObject_GenericGetDict(type, NULL);
+    bool removed = dict && PyDict_DelItemString(dict, "__call__") == 0;
+    Py_XDECREF(dict);
+    PyType_Modified((PyTypeObject *)type);
+    return removed ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyMethodDef methods[] = {{"_hide_call", hide_call, METH_NOARGS | METH_CLASS, NULL}, {0}};
+
+static PyType_Slot cdiv_slots[] = {{Py_tp_call, cdiv}, {Py_tp_methods, methods}, {0}};
+static PyType_Slot next_power_of_2_slots[] = {
+    {Py_tp_call, next_power_of_2}, {Py_tp_methods, methods}, {0}};
 
 PyType_Spec twp_cdiv_spec = {
     .name = "tilewright._native.Cdiv",

@@ -35,7 +35,9 @@ static bool create_kernel(twp_kernel *self, PyObject *function, const char *name
     size_t count = (size_t)PyTuple_Size(rows);
     tw_kernel_parameter *parameters = PyMem_Calloc(count, sizeof *parameters);
     parameter_storage *storage = PyMem_Calloc(count, sizeof *storage);
-    bool made = (parameters && storage) || PyErr_NoMemory();
+    bool made = parameters && storage;
+    if (!made)
+        PyErr_NoMemory();
     twp_converter converter = {.owner = self->host, .parameter = TWP_IN_DEFAULT};
     for (size_t i = 0; made && i < count; i++) {
         PyObject *row = PyTuple_GetItem(rows, (Py_ssize_t)i);

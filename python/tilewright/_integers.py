@@ -15,6 +15,10 @@ class _NextPowerOf2(_native.NextPowerOf2, ConstexprFunction[Any]):
     pass
 
 
+_native.Cdiv._hide_call()
+_native.NextPowerOf2._hide_call()
+
+
 @_Cdiv
 def cdiv(x: Any, y: Any) -> Any:
     """x / y, rounded up."""

@@ -118,15 +118,17 @@ static tw_status match_keyword(const tw_kernel *kernel, int index, const tw_arg 
     return TW_OK;
 }
 
-static tw_status match_positions(const tw_kernel *kernel, const tw_arg *args, int count,
-                                 tw_matched *matched)
+static tw_status fail_count(const tw_kernel *kernel, int count)
+{
+    return tw_fail(TW_ERROR_TYPE, "%s() takes %d positional argument%s but %d %s given",
+                   kernel->name, kernel->positional_count, kernel->positional_count == 1 ? "" : "s",
+                   count, count == 1 ? "was" : "were");
+}
+
+static void match_positions(const tw_kernel *kernel, const tw_arg *args, int count,
+                            tw_matched *matched)
 {
     int extra = count - kernel->positional_count;
-    if (extra > 0 && kernel->variadic < 0)
-        return tw_fail(TW_ERROR_TYPE, "%s() takes %d positional argument%s but %d %s given",
-                       kernel->name, kernel->positional_count,
-                       kernel->positional_count == 1 ? "" : "s", count,
-                       count == 1 ? "was" : "were");
     int filled = extra > 0 ? kernel->positional_count : count;
     for (int i = 0; i < kernel->parameter_count; i++)
         matched->values[i] = i >= filled ? NULL : args ? &args[i] : &unread;
@@ -135,12 +137,11 @@ static tw_status match_positions(const tw_kernel *kernel, const tw_arg *args, in
         matched->rest = tw_arg_tuple(any ? &args[filled] : NULL, any ? (size_t)extra : 0);
         matched->values[kernel->variadic] = &matched->rest;
     }
-    return TW_OK;
 }
 
-static tw_status match_defaults(const tw_kernel *kernel, int first, tw_matched *matched)
+static tw_status match_defaults(const tw_kernel *kernel, tw_matched *matched)
 {
-    for (int i = first; i < kernel->parameter_count; i++) {
+    for (int i = 0; i < kernel->parameter_count; i++) {
         if (matched->values[i])
             continue;
         matched->values[i] = kernel->parameters[i].default_value;
@@ -158,7 +159,10 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
     int positional = (int)(call->count - call->name_count);
     matched->debug = call->debug;
     matched->form_fma = true;
-    tw_status status = match_positions(kernel, args, positional, matched);
+    if (positional > kernel->positional_count && kernel->variadic < 0)
+        return fail_count(kernel, positional);
+    match_positions(kernel, args, positional, matched);
+    tw_status status = TW_OK;
     int guess = positional;
     for (size_t i = 0; status == TW_OK && i < call->name_count; i++) {
         const char *name = call->names[i];
@@ -177,7 +181,7 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
     }
     if (status != TW_OK)
         return status;
-    return match_defaults(kernel, kernel->variadic < 0 ? positional : 0, matched);
+    return match_defaults(kernel, matched);
 }
 
 static tw_status check_shape(const tw_call *call)

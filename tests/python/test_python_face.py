@@ -34,6 +34,13 @@ def test_next_power_of_2():
     assert triton.next_power_of_2(np.int64(5)) == triton.next_power_of_2(torch.tensor(5)) == 8
 
 
+def test_torch_compile_traces_through_the_integer_functions():
+    def scale(x):
+        return x * triton.cdiv(len(x), 4) * triton.next_power_of_2(len(x))
+
+    assert torch.compile(scale, backend="eager", fullgraph=True)(torch.ones(9))[0] == 48
+
+
 @pytest.mark.parametrize(
     "value",
     [
