@@ -110,7 +110,7 @@ bool tw_carry_collect(tw_front *f, const tw_carry *carry, const bool *voided, tw
         outcome result = has_value(x) ? collect(f, model, x, next) : TYPE_CHANGED;
         bool was_constant =
             result == CONSTANT_CHANGED || (!has_value(x) && tw_object_is_number(model));
-        if (was_constant && tw_assigned_form(f, model) != model && !frame->varies[slot]) {
+        if (was_constant && !tw_object_same(f, tw_assigned_form(f, model), model)) {
             frame->varies[slot] = true;
             is_settled = false;
         } else if (!is_settled) {
