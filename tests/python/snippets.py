@@ -5,10 +5,10 @@ import linecache
 import textwrap
 
 import numpy as np
-import tilewright.language as tl
-from tilewright.language.extra import libdevice
 
 import tilewright
+import tilewright.language as tl
+from tilewright.language.extra import libdevice
 
 file_numbers = itertools.count()
 

@@ -4,9 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-import tilewright.language as tl
 
 import tilewright
+import tilewright.language as tl
 from snippets import check
 
 

@@ -5,10 +5,10 @@ import threading
 
 import numpy as np
 import pytest
-import tilewright.language as tl
 from numpy import float32, int32, int64, uint32
 
 import tilewright
+import tilewright.language as tl
 from snippets import check, evaluate
 
 rng = np.random.default_rng(0)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import tilewright.language as tl
 from numpy import (
     bool_,
     float16,
@@ -17,10 +16,11 @@ from numpy import (
     uint32,
     uint64,
 )
-from tilewright.compiler.errors import CompilationError
 
 import tilewright
+import tilewright.language as tl
 from snippets import check, evaluate, kernel_of
+from tilewright.compiler.errors import CompilationError
 
 TYPES = {
     "b": "int1", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64",

@@ -6,6 +6,7 @@ import mmap
 from dataclasses import dataclass
 
 import numpy as np
+
 import tilewright.language as tl
 
 GUARD_BYTES = 1 << 22

@@ -11,9 +11,9 @@ import zlib
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import tilewright.language as tl
 
 import tilewright
+import tilewright.language as tl
 
 from . import harness
 from .dtypes import BF16, F32, I32, I64, RejectedError
