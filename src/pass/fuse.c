@@ -1,5 +1,6 @@
-/* Joins a product to the one sum that uses it: `dot` takes the other term as its addend, and, where
-   the launch allows, a multiplication and an addition become one `fma`. */
+/* Joins a product to the one sum that uses it: `dot` takes the other term as its addend, and a
+   multiplication and an addition become one `fma`. Both change how floats round, so for floats
+   they need the launch's leave. */
 #include "pass/pass.h"
 #include "pass/rewrite.h"
 
@@ -17,6 +18,9 @@ static const tw_op *sole_producer(const tw_rewriter *r, const tw_op *sum, int te
 
 static tw_value *fuse_dot(tw_rewriter *r, const tw_op *sum, int term)
 {
+    const fuser *f = r->state;
+    if (!f->form_fma && tw_dtype_is_float(sum->results[0]->type.dtype))
+        return NULL;
     const tw_op *dot = sole_producer(r, sum, term, TW_OP_DOT);
     uint64_t addend = 0;
     if (!dot || sum->code != TW_OP_ADD || !tw_value_constant(dot->operands[2], &addend) || addend)

@@ -306,6 +306,15 @@ def test_dot_of_singles_keeps_every_bit():
     check("tl.dot(x, y)", x, x=x, y=np.eye(16, dtype=float32))
 
 
+def test_without_fusion_a_dot_is_complete_before_it_is_added():
+    code = """p = x + tl.arange(0, 4)[:, None] * 4 + tl.arange(0, 4)[None, :]
+ones = tl.full((4, 4), 1, tl.float32)
+tl.store(p, tl.load(p) + tl.dot(ones, ones))"""
+    x = np.full((4, 4), 2**24, float32)
+    kernel_of(["x"], code)[(1,)](x, enable_fp_fusion=False)
+    assert np.all(x == 2**24 + 4)
+
+
 def test_assertions_are_off_without_debug():
     check("tl.device_assert(x < 0, 'no')\nassert x < 0\nx", int32(2), x=int32(2))
 
