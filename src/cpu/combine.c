@@ -163,11 +163,12 @@ static tw_value **combine(tw_nest *n, const tw_task *task, tw_value *const *earl
     return results;
 }
 
-bool tw_task_carries(const tw_task *task)
+int tw_task_carried_count(const tw_task *task)
 {
     const tw_op *op = task->op;
-    return op && (op->code == TW_OP_REDUCE || op->code == TW_OP_SCAN) &&
-           op->attributes[0] == tw_type_inner_axis(op->operands[0]->type);
+    if (!op || (op->code != TW_OP_REDUCE && op->code != TW_OP_SCAN))
+        return 0;
+    return op->attributes[0] == tw_type_inner_axis(op->operands[0]->type) ? op->result_count : 0;
 }
 
 void tw_combine_begin(tw_nest *n, const tw_task *task, tw_value **carried)
@@ -279,7 +280,7 @@ void tw_combine_vector(tw_nest *n, const tw_task *task, tw_value **carried)
         vectors[i] = op->code == TW_OP_SCAN ? tw_stored_read(n, op->operands[i], &index)
                                             : tw_nest_vector(n, op->operands[i]);
     }
-    if (!tw_task_carries(task))
+    if (tw_task_carried_count(task) == 0)
         combine_across_rows(n, task, vectors);
     else if (op->code == TW_OP_SCAN)
         scan_along_row(n, task, vectors, carried);

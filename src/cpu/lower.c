@@ -21,10 +21,10 @@ void tw_lower_count_work(tw_lowering *l, double instructions)
 /* What stands for the scalars among `values`, leaving out the tiles. */
 static tw_values scalars_among(tw_lowering *l, tw_value *const *values, int count)
 {
-    tw_values scalars = {0};
+    tw_values scalars = {TW_NEW_ARRAY(l->b->c, tw_value *, count), 0, count};
     for (int i = 0; i < count; i++) {
         if (values[i]->type.rank == 0)
-            TW_PUSH(l->b->c, &scalars, scalar_of(l, values[i]));
+            scalars.items[scalars.count++] = scalar_of(l, values[i]);
     }
     return scalars;
 }

@@ -20,7 +20,9 @@ typedef struct {
     tw_nest n;
     tw_survey survey;
     int carried_count;
-    int body_size; /* the ops of the largest body so far */
+    bool has_whole_vectors; /* worth a mask-free loop */
+    bool is_one_run;        /* provably */
+    int body_size;          /* the ops of the largest body so far */
 } row_builder;
 
 static int choose_lanes(const tw_lowering *l, const tw_step *step, int32_t length)
@@ -94,7 +96,7 @@ static void lower_tasks(tw_nest *n, tw_value **carried)
             tw_combine_vector(n, task, carried);
         else if (task->op)
             lower_store(n, task->op);
-        carried += tw_task_carries(task) ? task->op->result_count : 0;
+        carried += tw_task_carried_count(task);
     }
     for (int i = 0; i < step->tasks.count; i++) {
         const tw_task *task = step->tasks.items[i];
@@ -183,19 +185,20 @@ static tw_value **with_position(row_builder *r, tw_value *const *carried, tw_val
     return state;
 }
 
-static tw_value **lower_general_vector(row_builder *r, const tw_run *run, bool is_whole_row,
-                                       tw_value *from, tw_value **carried)
+/* The general body, for the lanes from `from` to the end of their vector or of the run. */
+static tw_value **lower_general_vector(row_builder *r, tw_value *from, tw_value *end,
+                                       tw_value **carried)
 {
     tw_lowering *l = r->n.l;
-    tw_value *position = is_whole_row ? from : round_down(r, from);
+    tw_value *position = r->is_one_run ? from : round_down(r, from);
     tw_value *active = NULL;
-    if (!is_whole_row || r->n.length % r->n.lanes != 0)
-        active = lanes_before(r, position, run->end);
-    if (!is_whole_row)
+    if (!r->is_one_run || r->n.length % r->n.lanes != 0)
+        active = lanes_before(r, position, end);
+    if (!r->is_one_run)
         active =
             tw_ir_binary(l->b, TW_OP_AND, active, tw_ir_not(l->b, lanes_before(r, position, from)));
     tw_value *reached =
-        tw_ir_binary(l->b, TW_OP_MIN, tw_emit_with(l, TW_OP_ADD, position, r->n.lanes), run->end);
+        tw_ir_binary(l->b, TW_OP_MIN, tw_emit_with(l, TW_OP_ADD, position, r->n.lanes), end);
     return with_position(r, lower_body(r, BOUNDS_UNKNOWN, position, active, carried), reached);
 }
 
@@ -204,7 +207,7 @@ static tw_region *lower_dead_vectors(row_builder *r, const tw_run *run, tw_value
                                      tw_value **carried)
 {
     tw_lowering *l = r->n.l;
-    if (r->survey.masks.count == 0 || r->n.length < r->n.lanes)
+    if (r->survey.masks.count == 0 || !r->has_whole_vectors)
         return NULL;
     tw_region *arm = tw_ir_open(l->b, false);
     tw_value *stop = round_down(r, run->end);
@@ -216,62 +219,60 @@ static tw_region *lower_dead_vectors(row_builder *r, const tw_run *run, tw_value
     return 2 * size <= r->body_size || size <= 2 * r->n.step->tasks.count ? arm : NULL;
 }
 
-/* Goes on from where the mask-free loop stopped, short of the run's end. */
-static tw_value **lower_remainder(row_builder *r, const tw_run *run, bool is_whole_row,
-                                  tw_value *from, tw_value **carried)
+/* Where the pointers' own run from `from` ends. `from` may lie past the row's first run. */
+static tw_value *end_of_run(row_builder *r, const tw_run *run, tw_value *from)
+{
+    if (r->is_one_run || run->restarts)
+        return run->end;
+    return tw_run_from(&r->n, &(tw_survey){.pointers = r->survey.pointers}, from).end;
+}
+
+/* One step through what the mask-free loop left. */
+static tw_value **lower_remainder(row_builder *r, const tw_run *run, tw_value *from,
+                                  tw_value **carried)
 {
     tw_lowering *l = r->n.l;
     tw_region *dead = lower_dead_vectors(r, run, from, carried);
+    tw_region *general = dead ? tw_ir_open(l->b, false) : NULL;
+    tw_value **state = lower_general_vector(r, from, end_of_run(r, run, from), carried);
     if (!dead)
-        return lower_general_vector(r, run, is_whole_row, from, carried);
-    tw_region *general = tw_ir_open(l->b, false);
-    tw_ir_close(l->b, lower_general_vector(r, run, is_whole_row, from, carried),
-                r->carried_count + 1);
+        return state;
+    tw_ir_close(l->b, state, r->carried_count + 1);
     tw_value *is_dead =
         tw_ir_binary(l->b, TW_OP_AND, tw_ir_binary(l->b, TW_OP_LE, run->live_end, from),
                      tw_ir_binary(l->b, TW_OP_LT, from, round_down(r, run->end)));
-    if (!is_whole_row)
+    if (run->restarts)
         is_dead = tw_ir_binary(l->b, TW_OP_AND, is_dead,
                                tw_ir_binary(l->b, TW_OP_EQ, from, round_down(r, from)));
     return tw_ir_if(l->b, is_dead, false, dead, general)->results;
 }
 
-/* One trip from `start`: the mask-free loop, then one step through what is left. */
-static tw_value **lower_trip(row_builder *r, const tw_run *whole_row, tw_value *start,
-                             tw_value **carried)
+/* Finds the run at `start` afresh, takes its mask-free vectors, then one step more. */
+static tw_value **lower_run(row_builder *r, tw_value *start, tw_value **carried)
 {
     tw_lowering *l = r->n.l;
-    tw_run run = whole_row ? *whole_row : tw_run_from(&r->n, &r->survey, start);
-    if (r->n.step->is_rare || r->n.length < r->n.lanes)
-        return lower_general_vector(r, &run, whole_row, start, carried);
-    tw_value *stop = round_down(r, run.full_end);
-    if (whole_row)
-        stop = tw_ir_binary(l->b, TW_OP_MAX, stop, start);
-    else
-        stop = tw_ir_select(l->b, tw_ir_binary(l->b, TW_OP_EQ, start, round_down(r, start)), stop,
-                            start);
+    tw_run run = tw_run_from(&r->n, &r->survey, start);
+    if (!r->has_whole_vectors)
+        return lower_remainder(r, &run, start, carried);
+    tw_value *is_aligned = tw_ir_binary(l->b, TW_OP_EQ, start, round_down(r, start));
+    tw_value *stop = tw_ir_select(l->b, is_aligned, round_down(r, run.full_end), start);
     carried = lower_vectors(r, BOUNDS_HOLD, start, stop, carried);
     tw_value *unfinished = tw_ir_binary(l->b, TW_OP_LT, stop, run.end);
     tw_ir_open(l->b, false);
-    return tw_emit_branch_end(l, unfinished, false,
-                              lower_remainder(r, &run, whole_row, stop, carried),
+    return tw_emit_branch_end(l, unfinished, false, lower_remainder(r, &run, stop, carried),
                               with_position(r, carried, stop), r->carried_count + 1);
 }
 
-static tw_value **lower_row(row_builder *r, tw_value **carried)
+/* Steps from `start` to the end of the row. */
+static tw_value **lower_steps(row_builder *r, const tw_run *first, tw_value *start,
+                              tw_value **carried)
 {
     tw_lowering *l = r->n.l;
-    tw_value *zero = tw_emit_index(l, 0);
-    tw_run first = tw_run_from(&r->n, &r->survey, zero);
-    if (tw_value_equals(first.full_end, r->n.length)) {
-        tw_value *stop = round_down(r, first.end);
-        carried = lower_vectors(r, BOUNDS_HOLD, zero, stop, carried);
-        return stop == first.end ? carried : lower_general_vector(r, &first, true, stop, carried);
-    }
-    tw_value **initial = with_position(r, carried, zero);
+    tw_value **initial = with_position(r, carried, start);
     tw_region *regions[2];
     for (int i = 0; i < TW_COUNT_OF(regions); i++) {
-        regions[i] = tw_ir_open(l->b, true);
+        /* What the steps alone need stays with them, since a full row takes none. */
+        regions[i] = tw_ir_open(l->b, first->restarts);
         for (int j = 0; j <= r->carried_count; j++)
             tw_ir_argument(l->b, regions[i], initial[j]->type);
         tw_value **state = regions[i]->arguments.items;
@@ -280,11 +281,31 @@ static tw_value **lower_row(row_builder *r, tw_value **carried)
             tw_value *more = tw_emit_with(l, TW_OP_LT, position, r->n.length);
             tw_ir_close(l->b, &more, 1);
         } else {
-            const tw_run *whole_row = tw_value_equals(first.end, r->n.length) ? &first : NULL;
-            tw_ir_close(l->b, lower_trip(r, whole_row, position, state), r->carried_count + 1);
+            state = first->restarts ? lower_run(r, position, state)
+                                    : lower_remainder(r, first, position, state);
+            tw_ir_close(l->b, state, r->carried_count + 1);
         }
     }
     return tw_ir_while(l->b, initial, regions[0], regions[1])->results;
+}
+
+/* Unless runs restart, the first is nearly always the only one, and the rest go unoptimised. */
+static tw_value **lower_row(row_builder *r, tw_value **carried)
+{
+    tw_value *start = tw_emit_index(r->n.l, 0);
+    tw_run first = tw_run_from(&r->n, &r->survey, start);
+    r->is_one_run = tw_value_equals(first.end, r->n.length);
+    first.restarts &= !r->is_one_run;
+    if (r->has_whole_vectors && !first.restarts) {
+        tw_value *stop = round_down(r, first.full_end);
+        carried = lower_vectors(r, BOUNDS_HOLD, start, stop, carried);
+        start = stop;
+    }
+    uint64_t reached = 0;
+    if (!r->is_one_run || !tw_value_constant(start, &reached) ||
+        (int64_t)reached + r->n.lanes < r->n.length)
+        return lower_steps(r, &first, start, carried);
+    return start == first.end ? carried : lower_general_vector(r, start, first.end, carried);
 }
 
 /* Calls `visit` for each task that carries vectors, with its own among `carried`. */
@@ -293,10 +314,9 @@ static void each_carrier(row_builder *r, tw_value **carried,
 {
     for (int i = 0; i < r->n.step->tasks.count; i++) {
         const tw_task *task = r->n.step->tasks.items[i];
-        if (tw_task_carries(task)) {
+        if (tw_task_carried_count(task) > 0)
             visit(&r->n, task, carried);
-            carried += task->op->result_count;
-        }
+        carried += tw_task_carried_count(task);
     }
 }
 
@@ -306,10 +326,11 @@ void tw_lower_nest(tw_lowering *l, const tw_step *step)
     int32_t length = inner < 0 ? 1 : step->shape.shape[inner];
     row_builder r = {
         .n = {.l = l, .step = step, .lanes = choose_lanes(l, step, length), .length = length}};
+    r.has_whole_vectors = length >= r.n.lanes && !step->is_rare;
     int lanewise_size = 0;
     for (int i = 0; i < step->tasks.count; i++) {
         const tw_task *task = step->tasks.items[i];
-        r.carried_count += tw_task_carries(task) ? task->op->result_count : 0;
+        r.carried_count += tw_task_carried_count(task);
         if (task->op && tw_op_effects(task->op) & TW_ORDERS)
             lanewise_size += LANEWISE_INSTRUCTIONS * r.n.lanes;
     }

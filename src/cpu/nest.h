@@ -87,12 +87,14 @@ typedef struct tw_survey {
 /* Positions along the row. */
 typedef struct tw_run {
     tw_value *end;
-    tw_value *full_end; /* up to here, every bound holds */
-    tw_value *live_end; /* from here to `end`, every mask that has bounds is false */
+    tw_value *full_end;  /* up to here, every bound holds */
+    tw_value *live_end;  /* from here to `end`, every mask that has bounds is false */
+    bool is_all_or_none; /* nothing lies between those two */
+    bool restarts;       /* a `%` or `//` makes further runs likely */
 } tw_run;
 
 tw_survey tw_survey_nest(tw_nest *n);
-void tw_survey_mask(tw_nest *n, tw_survey *survey, const tw_value *mask, const tw_index *index);
+tw_sites tw_mask_bounds(tw_nest *n, const tw_value *mask, const tw_index *index);
 /* Also sets the nest's origins, for this run. */
 tw_run tw_run_from(tw_nest *n, const tw_survey *survey, tw_value *start);
 /* Whether the op's result depends on its operand not wrapping around. */
@@ -100,8 +102,8 @@ bool tw_needs_no_wrap(const tw_op *op, int operand);
 
 /* combine.c: tasks with a scalar region. `carried` holds one vector for each result. */
 void tw_lower_map(tw_nest *n, const tw_task *task);
-/* Whether the task carries vectors along the row. */
-bool tw_task_carries(const tw_task *task);
+/* How many vectors the task carries along the row. */
+int tw_task_carried_count(const tw_task *task);
 void tw_combine_begin(tw_nest *n, const tw_task *task, tw_value **carried);
 void tw_combine_vector(tw_nest *n, const tw_task *task, tw_value **carried);
 void tw_combine_end(tw_nest *n, const tw_task *task, tw_value **carried);

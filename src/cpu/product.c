@@ -106,17 +106,32 @@ static void require_affine(affine_test *t, const tw_value *tile, const corner *c
         require_one_period(t, op, c);
 }
 
+/* Whether a bound of the whole matrix only tells its elements apart along the other axis. */
+static bool belongs_across(const tw_addresses *addresses, const tw_site *bound)
+{
+    int axis = bound->index.lane_axis;
+    return bound->tile->type.rank == 2 && axis != TW_NO_LANES &&
+           tw_progress_along(addresses, bound->tile, axis).kind == TW_INVARIANT &&
+           tw_progress_along(addresses, bound->tile, 1 - axis).kind != TW_INVARIANT;
+}
+
 /* How many rows or columns the mask lets through, requiring that they are the first ones. */
 static tw_value *live_length(affine_test *t, const tw_value *mask, int axis)
 {
     tw_lowering *l = t->n.l;
     t->n.length = t->shape.shape[axis];
     tw_index index = {.lane_axis = t->n.length > 1 ? axis : TW_NO_LANES};
-    tw_survey survey = {0};
-    tw_survey_mask(&t->n, &survey, mask, &index);
+    tw_sites bounds = tw_mask_bounds(&t->n, mask, &index);
+    tw_masked own = {.mask = {mask, index}};
+    for (int i = 0; i < bounds.count; i++) {
+        if (!belongs_across(l->plan->addresses, &bounds.items[i]))
+            TW_PUSH(l->b->c, &own.bounds, bounds.items[i]);
+    }
+    tw_survey survey = {.masks = {.items = &own, .count = own.bounds.count > 0}};
     tw_run run = tw_run_from(&t->n, &survey, tw_emit_index(l, 0));
     require(t, TW_OP_EQ, run.end, tw_emit_index(l, t->n.length));
-    require(t, TW_OP_EQ, run.full_end, run.live_end);
+    if (!run.is_all_or_none)
+        require(t, TW_OP_LE, tw_ir_binary(l->b, TW_OP_MIN, run.live_end, run.end), run.full_end);
     return run.full_end;
 }
 

@@ -7,7 +7,11 @@
 typedef struct {
     tw_nest *n;
     tw_value *start;
-    tw_value *room; /* u64: how many elements after the first belong to the run */
+    /* Counts of elements from the start, or NULL while nothing limits them. */
+    tw_value *length;
+    tw_value *full;
+    tw_value *live;
+    bool restarts;
     tw_map visited;
 } run_search;
 
@@ -25,7 +29,7 @@ static bool revisits(tw_nest *n, tw_map *visited, const tw_value *tile, const tw
     return false;
 }
 
-static void find_bounds(tw_nest *n, tw_masked *masked, tw_map *visited, const tw_value *tile,
+static void find_bounds(tw_nest *n, tw_sites *bounds, tw_map *visited, const tw_value *tile,
                         const tw_index *index)
 {
     if (!tw_nest_computes(n, tile) || tw_value_equals(tile, 1) || revisits(n, visited, tile, index))
@@ -34,22 +38,21 @@ static void find_bounds(tw_nest *n, tw_masked *masked, tw_map *visited, const tw
     tw_progress progress = progress_at(n, tile, index);
     bool is_view = tw_op_is_view(op) && !tw_plan_tile(n->l->plan, tile)->reads_scratch;
     if (tw_progress_is_flat(progress) || (progress.kind == TW_BOUND && !is_view)) {
-        TW_PUSH(n->l->b->c, &masked->bounds, (tw_site){tile, *index});
+        TW_PUSH(n->l->b->c, bounds, (tw_site){tile, *index});
     } else if (is_view) {
         tw_index source = tw_index_through(op, index);
-        find_bounds(n, masked, visited, op->operands[0], &source);
+        find_bounds(n, bounds, visited, op->operands[0], &source);
     } else if (op->code == TW_OP_AND) {
-        find_bounds(n, masked, visited, op->operands[0], index);
-        find_bounds(n, masked, visited, op->operands[1], index);
+        find_bounds(n, bounds, visited, op->operands[0], index);
+        find_bounds(n, bounds, visited, op->operands[1], index);
     }
 }
 
-void tw_survey_mask(tw_nest *n, tw_survey *survey, const tw_value *mask, const tw_index *index)
+tw_sites tw_mask_bounds(tw_nest *n, const tw_value *mask, const tw_index *index)
 {
-    tw_masked masked = {.mask = {mask, *index}};
-    find_bounds(n, &masked, &(tw_map){0}, mask, index);
-    if (masked.bounds.count > 0)
-        TW_PUSH(n->l->b->c, &survey->masks, masked);
+    tw_sites bounds = {0};
+    find_bounds(n, &bounds, &(tw_map){0}, mask, index);
+    return bounds;
 }
 
 static void survey_access(tw_nest *n, tw_survey *survey, const tw_op *access, const tw_index *index)
@@ -59,7 +62,10 @@ static void survey_access(tw_nest *n, tw_survey *survey, const tw_op *access, co
     if (tw_progress_is_contiguous(progress) ||
         (tw_progress_is_flat(progress) && access->code == TW_OP_LOAD))
         TW_PUSH(n->l->b->c, &survey->pointers, (tw_site){pointers, *index});
-    tw_survey_mask(n, survey, access->operands[TW_ACCESS_MASK], index);
+    const tw_value *mask = access->operands[TW_ACCESS_MASK];
+    tw_masked masked = {{mask, *index}, tw_mask_bounds(n, mask, index)};
+    if (masked.bounds.count > 0)
+        TW_PUSH(n->l->b->c, &survey->masks, masked);
 }
 
 /* Finds the vector loads that evaluating the tile will make. */
@@ -106,42 +112,54 @@ static tw_value *at_start(run_search *s, const tw_value *tile, const tw_index *i
     return tw_nest_value(s->n, tile, &first);
 }
 
-/* high - low as a u64, given that it is not negative. */
-static tw_value *distance(tw_builder *b, tw_value *low, tw_value *high)
+/* high - low, or if that is far beyond the row's length either way, some other such number. */
+static tw_value *difference(tw_nest *n, tw_value *low, tw_value *high)
 {
-    tw_dtype magnitude = tw_dtype_integer(tw_dtype_bits(low->type.dtype), false);
-    return tw_ir_cast(b, tw_ir_cast(b, tw_ir_binary(b, TW_OP_SUB, high, low), magnitude), TW_U64);
+    const int64_t far = INT64_C(1) << 60;
+    tw_builder *b = n->l->b;
+    if (tw_dtype_bits(low->type.dtype) < 64)
+        return tw_ir_binary(b, TW_OP_SUB, tw_ir_cast(b, high, TW_I64), tw_ir_cast(b, low, TW_I64));
+    tw_value *exact = tw_ir_cast(b, tw_ir_binary(b, TW_OP_SUB, high, low), TW_U64);
+    tw_value *capped = tw_ir_cast(b, tw_emit_with(n->l, TW_OP_MIN, exact, far), TW_I64);
+    return tw_ir_select(b, tw_ir_binary(b, TW_OP_LE, low, high), capped, tw_emit_index(n->l, -far));
 }
 
-static void limit_room(run_search *s, tw_value *room)
+/* How many elements stay within `slack` of the first when each moves by `step`; not positive if the
+   slack is negative. */
+static tw_value *count_within(tw_nest *n, tw_value *slack, int64_t step)
 {
-    s->room = tw_ir_binary(s->n->l->b, TW_OP_MIN, s->room, room);
+    return tw_emit_with(n->l, TW_OP_DIV, tw_emit_with(n->l, TW_OP_ADD, slack, step), step);
 }
 
-/* How many steps the integer can take from `first` before it wraps. */
-static tw_value *steps_to_wrap(tw_lowering *l, tw_value *first, int64_t step)
+/* Folds `value` into a running minimum or maximum, which starts as NULL. */
+static void tighten(tw_nest *n, tw_opcode code, tw_value **running, tw_value *value)
+{
+    *running = *running ? tw_ir_binary(n->l->b, code, *running, value) : value;
+}
+
+static tw_value *count_before_wrap(tw_nest *n, tw_value *first, int64_t step)
 {
     tw_dtype dtype = first->type.dtype;
     tw_value *edge = tw_ir_constant(
-        l->b, first->type, step > 0 ? tw_integer_highest(dtype) : tw_integer_lowest(dtype));
-    tw_value *slack = step > 0 ? distance(l->b, first, edge) : distance(l->b, edge, first);
-    return tw_emit_with(l, TW_OP_DIV, slack, llabs(step));
+        n->l->b, first->type, step > 0 ? tw_integer_highest(dtype) : tw_integer_lowest(dtype));
+    return count_within(n, step > 0 ? difference(n, first, edge) : difference(n, edge, first),
+                        llabs(step));
 }
 
 static void stop_at_wrap(run_search *s, const tw_value *tile, const tw_index *index)
 {
-    tw_lowering *l = s->n->l;
-    int64_t step = progress_at(s->n, tile, index).step;
+    tw_nest *n = s->n;
+    int64_t step = progress_at(n, tile, index).step;
     if (step == 0)
         return;
-    tw_index origin = tw_index_fixed(index, tw_emit_index(l, 0));
+    tw_index origin = tw_index_fixed(index, tw_emit_index(n->l, 0));
     uint64_t known = 0;
     bool never_wraps =
-        !tw_address_may_repeat(l->plan->addresses, tile) &&
-        tw_value_constant(steps_to_wrap(l, tw_nest_value(s->n, tile, &origin), step), &known) &&
-        known >= (uint64_t)s->n->length;
+        !tw_address_may_repeat(n->l->plan->addresses, tile) &&
+        tw_value_constant(count_before_wrap(n, tw_nest_value(n, tile, &origin), step), &known) &&
+        known >= (uint64_t)n->length;
     if (!never_wraps)
-        limit_room(s, steps_to_wrap(l, at_start(s, tile, index), step));
+        tighten(n, TW_OP_MIN, &s->length, count_before_wrap(n, at_start(s, tile, index), step));
 }
 
 /* Division truncates toward zero, so anything but the plain case takes one element at a time. */
@@ -155,9 +173,9 @@ static void stop_at_rollover(run_search *s, const tw_op *op, const tw_index *ind
                                    tw_ir_binary(l->b, TW_OP_LT, zero, operands[1]));
     tw_op remainder = *op;
     remainder.code = TW_OP_REM;
-    tw_value *phase = tw_lower_elementwise(l, &remainder, operands);
-    tw_value *room = distance(l->b, phase, tw_emit_with(l, TW_OP_SUB, operands[1], 1));
-    limit_room(s, tw_ir_select(l->b, plain, room, tw_ir_integer(l->b, room->type, 0)));
+    tw_value *left = difference(s->n, tw_lower_elementwise(l, &remainder, operands), operands[1]);
+    tighten(s->n, TW_OP_MIN, &s->length, tw_ir_select(l->b, plain, left, tw_emit_index(l, 1)));
+    s->restarts = true;
 }
 
 bool tw_needs_no_wrap(const tw_op *op, int operand)
@@ -186,67 +204,75 @@ static void limit_run(run_search *s, const tw_value *tile, const tw_index *index
         stop_at_rollover(s, op, index);
 }
 
-/* Narrows the counts, from the run's start, of elements where the bound holds and where it may. */
-static void apply_bound(run_search *s, const tw_site *bound, tw_value **holds, tw_value **may_hold)
+/* For how many elements from the run's start the bound holds. `closing` is how fast its left side
+   gains on its right. */
+static tw_value *count_holding(run_search *s, const tw_site *bound, int64_t closing)
 {
     tw_lowering *l = s->n->l;
     const tw_op *op = bound->tile->op;
-    limit_run(s, bound->tile, &bound->index);
-    int64_t closing = 0; /* how fast the left side gains on the right */
-    if (progress_at(s->n, bound->tile, &bound->index).kind == TW_BOUND)
-        closing = progress_at(s->n, op->operands[0], &bound->index).step -
-                  progress_at(s->n, op->operands[1], &bound->index).step;
+    if (closing <= 0)
+        return tw_ir_select(l->b, at_start(s, bound->tile, &bound->index),
+                            tw_emit_index(l, s->n->length), tw_emit_index(l, 0));
+    tw_value *gap = difference(s->n, at_start(s, op->operands[0], &bound->index),
+                               at_start(s, op->operands[1], &bound->index));
+    return count_within(s->n, tw_emit_with(l, TW_OP_SUB, gap, op->code == TW_OP_LT), closing);
+}
 
-    tw_value *count = tw_emit_index(l, s->n->length);
-    if (closing > 0) {
-        tw_value *gap = distance(l->b, at_start(s, op->operands[0], &bound->index),
-                                 at_start(s, op->operands[1], &bound->index));
-        tw_value *further = tw_emit_with(
-            l, TW_OP_DIV, tw_emit_with(l, TW_OP_SUB, gap, op->code == TW_OP_LT), closing);
-        count = tw_ir_cast(
-            l->b,
-            tw_emit_with(l, TW_OP_ADD, tw_emit_with(l, TW_OP_MIN, further, s->n->length - 1), 1),
-            TW_I64);
+static void apply_mask(run_search *s, const tw_masked *masked)
+{
+    tw_nest *n = s->n;
+    tw_value *holds = NULL;
+    tw_value *may_hold = NULL;
+    for (int i = 0; i < masked->bounds.count; i++) {
+        const tw_site *bound = &masked->bounds.items[i];
+        tw_value *const *sides = bound->tile->op->operands;
+        limit_run(s, bound->tile, &bound->index);
+        int64_t closing = 0;
+        if (progress_at(n, bound->tile, &bound->index).kind == TW_BOUND)
+            closing = progress_at(n, sides[0], &bound->index).step -
+                      progress_at(n, sides[1], &bound->index).step;
+        tw_value *count = count_holding(s, bound, closing);
+        tighten(n, TW_OP_MIN, &holds, count);
+        if (closing >= 0)
+            tighten(n, TW_OP_MIN, &may_hold, count);
     }
-    count = tw_ir_select(l->b, at_start(s, bound->tile, &bound->index), count, tw_emit_index(l, 0));
-    *holds = *holds ? tw_ir_binary(l->b, TW_OP_MIN, *holds, count) : count;
-    if (closing >= 0)
-        *may_hold = *may_hold ? tw_ir_binary(l->b, TW_OP_MIN, *may_hold, count) : count;
+    tighten(n, TW_OP_MIN, &s->full, holds);
+    tighten(n, TW_OP_MAX, &s->live, may_hold ? may_hold : tw_emit_index(n->l, n->length));
+}
+
+static void apply_pointers(run_search *s, const tw_site *site)
+{
+    tw_nest *n = s->n;
+    tw_builder *b = n->l->b;
+    limit_run(s, site->tile, &site->index);
+    tw_value *back = tw_emit_with(n->l, TW_OP_MUL, tw_ir_unary(b, TW_OP_NEG, s->start),
+                                  progress_at(n, site->tile, &site->index).step);
+    tw_site_put(b->c, &n->origins, site->tile, &site->index,
+                tw_ir_binary(b, TW_OP_OFFSET, at_start(s, site->tile, &site->index), back));
+}
+
+/* The position `count` past the run's start, but at most `limit`. A NULL count has no bound. */
+static tw_value *advanced(run_search *s, tw_value *count, tw_value *limit)
+{
+    tw_builder *b = s->n->l->b;
+    return count ? tw_ir_binary(b, TW_OP_MIN, tw_ir_binary(b, TW_OP_ADD, s->start, count), limit)
+                 : limit;
 }
 
 tw_run tw_run_from(tw_nest *n, const tw_survey *survey, tw_value *start)
 {
-    tw_lowering *l = n->l;
-    tw_builder *b = l->b;
-    tw_value *length = tw_emit_index(l, n->length);
-    tw_value *rest = tw_ir_binary(b, TW_OP_SUB, tw_emit_index(l, n->length - 1), start);
-    run_search s = {.n = n, .start = start, .room = tw_ir_cast(b, rest, TW_U64)};
-    for (int i = 0; i < survey->pointers.count; i++) {
-        const tw_site *site = &survey->pointers.items[i];
-        limit_run(&s, site->tile, &site->index);
-        tw_value *back = tw_emit_with(l, TW_OP_MUL, tw_ir_unary(b, TW_OP_NEG, start),
-                                      progress_at(n, site->tile, &site->index).step);
-        tw_site_put(b->c, &n->origins, site->tile, &site->index,
-                    tw_ir_binary(b, TW_OP_OFFSET, at_start(&s, site->tile, &site->index), back));
-    }
-    tw_value *full = NULL;
-    tw_value *live = NULL;
-    for (int i = 0; i < survey->masks.count; i++) {
-        const tw_sites *bounds = &survey->masks.items[i].bounds;
-        tw_value *holds = NULL;
-        tw_value *may_hold = NULL;
-        for (int j = 0; j < bounds->count; j++)
-            apply_bound(&s, &bounds->items[j], &holds, &may_hold);
-        may_hold = may_hold ? may_hold : length;
-        full = full ? tw_ir_binary(b, TW_OP_MIN, full, holds) : holds;
-        live = live ? tw_ir_binary(b, TW_OP_MAX, live, may_hold) : may_hold;
-    }
-    tw_run run = {
-        .end = tw_emit_with(l, TW_OP_ADD,
-                            tw_ir_binary(b, TW_OP_ADD, start, tw_ir_cast(b, s.room, TW_I64)), 1)};
-    run.full_end =
-        full ? tw_ir_binary(b, TW_OP_MIN, tw_ir_binary(b, TW_OP_ADD, start, full), run.end)
-             : run.end;
-    run.live_end = live ? tw_ir_binary(b, TW_OP_ADD, start, live) : run.end;
-    return run;
+    run_search s = {.n = n, .start = start};
+    for (int i = 0; i < survey->pointers.count; i++)
+        apply_pointers(&s, &survey->pointers.items[i]);
+    for (int i = 0; i < survey->masks.count; i++)
+        apply_mask(&s, &survey->masks.items[i]);
+    tw_value *end = advanced(&s, s.length, tw_emit_index(n->l, n->length));
+    return (tw_run){
+        .end = end,
+        .full_end =
+            s.full ? tw_ir_binary(n->l->b, TW_OP_MAX, advanced(&s, s.full, end), start) : end,
+        .live_end = s.live ? tw_ir_binary(n->l->b, TW_OP_ADD, start, s.live) : end,
+        .is_all_or_none = s.full == s.live,
+        .restarts = s.restarts,
+    };
 }

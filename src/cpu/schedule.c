@@ -64,7 +64,7 @@ static void note_value(scheduler *s, tw_task *task, const tw_value *value, bool 
     if (*visit == task)
         return;
     *visit = task;
-    if (tw_plan_tile(s->plan, value)->recomputed)
+    if (value->op && tw_plan_tile(s->plan, value)->recomputed)
         note_operands(s, task, value->op, aligned);
     else
         TW_PUSH(s->plan->c, &task->reads, (tw_read){value, aligned});
@@ -198,11 +198,12 @@ static tw_task *new_task(scheduler *s, const tw_op *op)
     return task;
 }
 
-static void schedule_keep(timeline *t, const tw_value *value)
+static void schedule_keep(timeline *t, const tw_op *op)
 {
+    const tw_value *value = op->results[0];
     tw_task *task = new_task(t->s, NULL);
     task->value = value;
-    note_operands(t->s, task, value->op, true);
+    note_operands(t->s, task, op, true);
     int time = add_to_nest(t, task, value->type);
     note_made(t, value, t->slots.items[time / 2].step, time);
     t->s->made_by_lane[value->id] = true;
@@ -318,7 +319,7 @@ static void schedule_op(timeline *t, const tw_op *op)
              tw_plan_transposes(t->s->plan, op))
         schedule_single(t, op);
     else if (tw_plan_tile(t->s->plan, result)->kept)
-        schedule_keep(t, result);
+        schedule_keep(t, op);
 }
 
 static tw_block *schedule_region(scheduler *s, const tw_region *region)

@@ -75,7 +75,7 @@ static tw_value *sink_broadcasts(tw_builder *b, const tw_op_spec *spec)
 {
     tw_type type = spec->types[0];
     int32_t shape[TW_MAX_RANK];
-    for (int axis = 0; axis < type.rank; axis++)
+    for (int axis = 0; axis < TW_MAX_RANK; axis++)
         shape[axis] = 1;
     int rank = 0;
     for (int i = 0; i < spec->operand_count; i++) {

@@ -23,7 +23,7 @@ static void make_key(tw_compiler *c, simplifier *s, const tw_op_spec *spec)
     for (int i = 0; i < spec->attribute_count; i++)
         TW_PUSH(c, &s->key, spec->attributes[i]);
     for (const char *letter = spec->text; letter && *letter; letter++)
-        TW_PUSH(c, &s->key, *letter);
+        TW_PUSH(c, &s->key, (unsigned char)*letter);
 }
 
 static bool is_constant(const tw_op_spec *spec)
