@@ -6,6 +6,7 @@ from .math_calls import (
     _as_float,
     _call_binary,
     _call_directed_binary,
+    _call_directed_ternary,
     _call_directed_unary,
 )
 from .math_directed import _DOWNWARD, _TO_ZERO, _UPWARD
@@ -108,3 +109,15 @@ def sqrt_rd(arg0):
 def sqrt_ru(arg0):
     x = _as_float(arg0)
     return _call_directed_unary("directed_sqrt", x.dtype, x, _UPWARD)
+
+
+def fma_rz(arg0, arg1, arg2):
+    return _call_directed_ternary("directed_fma", arg0, arg1, arg2, _TO_ZERO)
+
+
+def fma_rd(arg0, arg1, arg2):
+    return _call_directed_ternary("directed_fma", arg0, arg1, arg2, _DOWNWARD)
+
+
+def fma_ru(arg0, arg1, arg2):
+    return _call_directed_ternary("directed_fma", arg0, arg1, arg2, _UPWARD)

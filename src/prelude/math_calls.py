@@ -68,3 +68,11 @@ def _call_directed_binary(name, x, y, direction):
     model = _as_float(x) + _as_float(y)
     directions = tl.full(model.shape, direction, tl.int32)
     return tl._math(name, model.dtype, _conform(x, model), _conform(y, model), directions)
+
+
+def _call_directed_ternary(name, x, y, z, direction):
+    model = _as_float(x) + _as_float(y) + _as_float(z)
+    directions = tl.full(model.shape, direction, tl.int32)
+    return tl._math(
+        name, model.dtype, _conform(x, model), _conform(y, model), _conform(z, model), directions
+    )

@@ -7,7 +7,17 @@ if the direction asks for it. The direction is an operand, which folds away afte
 import triton.language as tl
 
 from .math_arithmetic import _ldexp_body, _next_float
-from .math_base import _flip_sign, _is_ordinary, _split_exponent, _word
+from .math_base import (
+    _copy_sign,
+    _flip_sign,
+    _is_finite,
+    _is_ordinary,
+    _pick,
+    _split_exponent,
+    _two_product,
+    _two_sum,
+    _word,
+)
 
 _TO_ZERO = 0
 _DOWNWARD = 1
@@ -59,6 +69,33 @@ def _directed_sqrt_body(x, direction):
     part, exponent = _split_exponent(root, 1.0)
     error = tl.fma(-part, part, _ldexp_body(x, -2 * exponent))
     return _redirect(root, tl.where(_is_ordinary(root), error, 0.0), direction)
+
+
+def _sign_of_sum(high, low, third, fourth):
+    """A number with the sign of the exact sum, where (high, low) come from _two_product."""
+    # Each new term ripples up through parts that do not overlap, so the top nonzero one decides.
+    carry, lowest = _two_sum(third, low)
+    high, low = _two_sum(carry, high)
+    carry, lowest = _two_sum(fourth, lowest)
+    carry, low = _two_sum(carry, low)
+    top, high = _two_sum(carry, high)
+    return tl.where(top != 0, top, tl.where(high != 0, high, tl.where(low != 0, low, lowest)))
+
+
+def _directed_fma_body(x, y, z, direction):
+    result = tl.where(direction == _DOWNWARD, -tl.fma(-x, y, -z), tl.fma(x, y, z))
+    x_part, x_exponent = _split_exponent(tl.abs(x), 1.0)
+    y_part, y_exponent = _split_exponent(tl.abs(y), 1.0)
+    product, product_rest = _two_product(_copy_sign(x_part, x), _copy_sign(y_part, y))
+    addend = _ldexp_body(z, -x_exponent - y_exponent)
+    # Of two terms this far apart, only the sign of the smaller one matters.
+    gap = _pick(x, 2.0**60, 2.0**120)
+    addend = tl.where(z == 0, z, _copy_sign(tl.maximum(tl.abs(addend), 1.0 / gap), z))
+    scaled_result = _ldexp_body(result, -x_exponent - y_exponent)
+    error = _sign_of_sum(product, product_rest, addend, -scaled_result)
+    error = tl.where(_is_finite(result), tl.where(tl.abs(addend) > gap, product, error), -result)
+    can_be_inexact = _is_ordinary(x) & _is_ordinary(y) & _is_finite(z)
+    return _redirect(result, tl.where(can_be_inexact, error, 0.0), direction)
 
 
 def _directed_narrow_body(x, direction):

@@ -2,15 +2,7 @@
 
 import triton.language as tl
 
-from .math_base import (
-    _SQRT_HALF,
-    _at_most,
-    _copy_sign,
-    _horner,
-    _like,
-    _polynomial,
-    _two_product,
-)
+from .math_base import _SQRT_HALF, _at_most, _copy_sign, _horner, _like, _polynomial, _two_product
 from .math_exp import _exp_times, _expm1_moderate
 from .math_log import _log_body
 from .math_tables import (

@@ -2,16 +2,7 @@
 
 import triton.language as tl
 
-from .math_base import (
-    _INFINITY,
-    _NAN,
-    _PI,
-    _at_most,
-    _horner,
-    _like,
-    _two_product,
-    _two_sum,
-)
+from .math_base import _INFINITY, _NAN, _PI, _at_most, _horner, _like, _two_product, _two_sum
 from .math_exp import _exp_times
 from .math_log import _log_body, _long_log
 from .math_tables import _LGAMMA_64, _STIRLING_64

@@ -2,15 +2,7 @@
 
 import triton.language as tl
 
-from .math_base import (
-    _PI,
-    _copy_sign,
-    _flip_sign,
-    _half_pi_rest,
-    _like,
-    _polynomial,
-    _word,
-)
+from .math_base import _PI, _copy_sign, _flip_sign, _half_pi_rest, _like, _polynomial, _word
 from .math_tables import _ASIN_32, _ASIN_64, _ATAN_32, _ATAN_64
 
 

@@ -187,6 +187,26 @@ def test_directed_root_and_reciprocal(direction, dtype):
     check(f"rcp_{direction}", redirect(1 / x, reciprocals, direction), x)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("direction", DIRECTIONS)
+def test_directed_fma(direction, dtype):
+    x, y = pairs(dtype, 300)
+    unrelated = np.random.default_rng(2).choice(singles(dtype, 100), len(x))
+    x, y, z = np.tile(x, 3), np.tile(y, 3), np.concatenate([unrelated, -x * y, x * y / 3])
+    exact = [
+        Fraction(a) * Fraction(b) + Fraction(c) if np.isfinite([a, b, c]).all() else None
+        for a, b, c in zip(x.tolist(), y.tolist(), z.tolist(), strict=True)
+    ]
+    sign = dtype(-1 if direction == "rd" else 1)  # settles the sign of an exact zero
+    nearest = sign * evaluate(libdevice.fma, dtype, sign * x, y, sign * z)
+    check(f"fma_{direction}", redirect(nearest, exact, direction), x, y, z)
+
+
+def test_an_integer_function_refuses_floats():
+    with pytest.raises(tilewright.CompilationError, match="needs an integer argument"):
+        evaluate(libdevice.clz, np.int32, np.ones(1, np.float32))
+
+
 def test_mul_rn_is_not_fused():
     @tilewright.jit
     def unfused(x, y):
