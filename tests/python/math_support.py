@@ -1,9 +1,9 @@
 """Runs element-wise functions on arrays, and compares floats closely."""
 
 import numpy as np
-import tilewright.language as tl
 
 import tilewright
+import tilewright.language as tl
 
 BLOCK = 256
 

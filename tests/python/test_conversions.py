@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import tilewright.language as tl
 
 import tilewright
+import tilewright.language as tl
 from math_support import assert_identical, evaluate, random_bits, special_values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -9,10 +9,9 @@ from dataclasses import dataclass
 import mpmath as mp
 import numpy as np
 import pytest
-import tilewright.language as tl
-from tilewright.language.extra import libdevice
 
 import tilewright
+import tilewright.language as tl
 from math_support import (
     assert_identical,
     evaluate,
@@ -20,6 +19,7 @@ from math_support import (
     special_values,
     ulp_errors,
 )
+from tilewright.language.extra import libdevice
 
 INF = math.inf
 NAN = math.nan

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from tilewright.language.extra import libdevice
 
 import tilewright
 from math_support import assert_identical, evaluate, random_bits, special_values
+from tilewright.language.extra import libdevice
 
 FLOATS = [np.float32, np.float64]
 DIRECTIONS = ["rn", "rz", "rd", "ru"]
