@@ -29,14 +29,14 @@ include(cmake/Prelude.cmake)
 target_compile_definitions(tw_base PRIVATE $<$<CONFIG:Debug>:TW_ALWAYS_VERIFY>)
 
 # Cached code is only valid for the compiler that made it.
-file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS include/*.h src/*.c src/*.h src/*.inc
-     src/*.py)
+file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS include/*.h src/*.c src/*.h src/*.inc src/*.py)
+set(identity_list ${PROJECT_BINARY_DIR}/generated/identity_inputs.txt)
 set(identity_source ${PROJECT_BINARY_DIR}/generated/build_identity.c)
+file(CONFIGURE OUTPUT ${identity_list} CONTENT "@identity_inputs@" @ONLY)
 add_custom_command(
   OUTPUT ${identity_source}
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${identity_source} -DLLVM=${TW_LLVM_VERSION}
-          -P cmake/WriteIdentity.cmake
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS ${identity_inputs} cmake/WriteIdentity.cmake
+  COMMAND ${CMAKE_COMMAND} -DLIST=${identity_list} -DOUTPUT=${identity_source}
+          -DLLVM=${TW_LLVM_VERSION} -P ${PROJECT_SOURCE_DIR}/cmake/WriteIdentity.cmake
+  DEPENDS ${identity_inputs} ${identity_list} cmake/WriteIdentity.cmake
   VERBATIM)
 target_sources(tw_compile PRIVATE ${identity_source})

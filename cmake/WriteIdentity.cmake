@@ -1,7 +1,8 @@
-# A script, run from the project's root: writes OUTPUT, a C file that names this build by a hash of
-# its sources and by the version of LLVM.
+# A script. Writes OUTPUT, a C file that names this build by the version of LLVM and a hash of the
+# sources that the file LIST names.
 
-file(GLOB_RECURSE inputs include/*.h src/*.c src/*.h src/*.py)
+file(READ ${LIST} inputs)
+string(STRIP "${inputs}" inputs)
 foreach(input ${inputs})
   file(SHA256 ${input} digest)
   string(APPEND digests ${digest})
