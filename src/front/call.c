@@ -121,22 +121,18 @@ tw_ref tw_definition_assigned(tw_front *f, tw_definition *definition, int slot)
     return value;
 }
 
+/* As in Triton, a path that ends without `return` shares the result of the paths that have one. */
 static tw_ref function_result(tw_front *f)
 {
     tw_ref result = f->frame->variables[TW_STATE_RESULT];
     const tw_definition *definition = f->frame->definition;
-    if (result->kind == TW_OBJECT_UNSET || result->kind == TW_OBJECT_NONE)
+    bool is_kernel = !f->frame->call && !definition->entry;
+    if (result->kind == TW_OBJECT_UNSET || is_kernel)
         return &tw_none;
-    /* A kernel's own result is dropped. */
-    if (!f->frame->call && !definition->entry)
-        return &tw_none;
-    if (result->kind != TW_OBJECT_UNUSABLE && f->frame->variables[TW_STATE_RETURNED] == &tw_true)
+    if (result->kind != TW_OBJECT_UNUSABLE)
         return result;
     tw_front_locate(f, definition->node);
-    if (result->kind == TW_OBJECT_UNUSABLE)
-        tw_front_fail(f, "the result of %s %s", definition->name, result->text);
-    tw_front_fail(f, "%s returns a value on some paths only; end it with a `return`",
-                  definition->name);
+    tw_front_fail(f, "the result of %s %s", definition->name, result->text);
 }
 
 tw_ref tw_definition_run(tw_front *f, tw_definition *definition, const tw_ref *values)

@@ -211,5 +211,5 @@ tw_ref tw_member(tw_front *f, tw_ref x, const char *name)
         return member;
     tw_front_fail(f, "%s has no attribute `%s`; %s", tw_object_describe(f, x), name,
                   x->kind == TW_OBJECT_NONE ? "guard this code with `is not None`"
-                                            : "check the spelling");
+                                            : "it is misspelt, or not supported");
 }

@@ -257,6 +257,9 @@ static const char *noun(tw_ref x)
 
 const char *tw_object_describe(tw_front *f, tw_ref x)
 {
+    tw_ref name = x->kind == TW_OBJECT_FOREIGN ? tw_host_attribute(f, x, "__name__") : NULL;
+    if (name && name->kind == TW_OBJECT_STRING)
+        return tw_format(f->c, "`%s`", name->text);
     const char *text = tw_object_repr(f, x);
     if (strlen(text) <= LONGEST_DESCRIPTION)
         return tw_format(f->c, "%s%s", noun(x), text);

@@ -8,9 +8,9 @@ import textwrap
 
 import numpy as np
 import pytest
-import tilewright.language as tl
 
 import tilewright
+import tilewright.language as tl
 from snippets import kernel_of
 
 SEEDS = range(int(os.environ.get("CONTROL_FLOW_SEEDS", "60")))
