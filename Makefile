@@ -13,7 +13,7 @@ JOBS := $(shell nproc)
 VENV_PYTHON := $(abspath $(VENV))/bin/python
 NEED := sh tools/need_packages.sh
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DTILEWRIGHT_WERROR=$(WERROR) $(CMAKE_FLAGS)
-C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' | sort)
+C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' -o -name '*.inc' | sort)
 
 .PHONY: demo test bench fuzz lint format sanitize test-install extension build configure \
         toolchain clean

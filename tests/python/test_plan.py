@@ -5,6 +5,7 @@ import textwrap
 
 import numpy as np
 import pytest
+
 from snippets import kernel_of
 
 

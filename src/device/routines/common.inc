@@ -136,16 +136,21 @@ INLINE void transpose_strip(const tw_move *move, int64_t line, int64_t element, 
     const char *from = move->from + line * move->from_stride + element * size;
     char *to = move->to + element * move->to_stride + line * size;
     words vectors[LANE_BYTES];
-    UNROLLED for (int i = 0; i < side; i++)
+    UNROLLED
+    for (int i = 0; i < side; i++)
         vectors[i] = load_lanes(from + i * move->from_stride, side * move->from_stride);
-    UNROLLED for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
+    UNROLLED
+    for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
         words zipped[LANE_BYTES];
-        UNROLLED for (int i = 0; i < side; i++)
+        UNROLLED
+        for (int i = 0; i < side; i++)
             zipped[i] = zip(vectors[i / 2], vectors[i / 2 + side / 2], size, i % 2);
-        UNROLLED for (int i = 0; i < side; i++)
+        UNROLLED
+        for (int i = 0; i < side; i++)
             vectors[i] = zipped[i];
     }
-    UNROLLED for (int i = 0; i < side; i++)
+    UNROLLED
+    for (int i = 0; i < side; i++)
         store(to + i * move->to_stride, vectors[i]);
 }
 
@@ -230,9 +235,9 @@ TARGET static void add_atomically(float *to, const float *values)
 #endif
 
 /* All of a table but its row, its needs and its multipliers of pairs. */
-#define COMMON_ROUTINES                                                                           \
-    .vector_bytes = VECTOR_BYTES, .panel_bytes = PANEL_BYTES, .multiply_f32 = multiply_f32,       \
-    .multiply_f64 = multiply_f64, .copy_16 = copy_16, .copy_32 = copy_32, .copy_64 = copy_64,     \
-    .f16_to_f32 = f16_to_f32, .bf16_to_f32 = bf16_to_f32, .i8_to_i16 = i8_to_i16,                 \
-    .u8_to_i16 = u8_to_i16, .pair_lines = pair_lines, .transpose = transpose,                     \
+#define COMMON_ROUTINES                                                                       \
+    .vector_bytes = VECTOR_BYTES, .panel_bytes = PANEL_BYTES, .multiply_f32 = multiply_f32,   \
+    .multiply_f64 = multiply_f64, .copy_16 = copy_16, .copy_32 = copy_32, .copy_64 = copy_64, \
+    .f16_to_f32 = f16_to_f32, .bf16_to_f32 = bf16_to_f32, .i8_to_i16 = i8_to_i16,             \
+    .u8_to_i16 = u8_to_i16, .pair_lines = pair_lines, .transpose = transpose,                 \
     .add_atomically = add_atomically, .atomic_bytes = ATOMIC_BYTES

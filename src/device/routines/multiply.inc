@@ -46,14 +46,18 @@ INLINE void JOIN(NAME, tile)(const tw_block *block, const tile_place *at, int ro
     const int64_t stride = block->result_stride;
     const int64_t last_bytes = at->bytes - (int64_t)(vectors - 1) * VECTOR_BYTES;
     SUMS sums[TILE_ROWS][PANEL_VECTORS];
-    UNROLLED for (int64_t i = 0; i < rows; i++) {
-        UNROLLED for (int64_t v = 0; v < vectors; v++)
+    UNROLLED
+    for (int64_t i = 0; i < rows; i++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
             sums[i][v] = (SUMS){0};
     }
     if (block->addend) {
         const char *addend = block->addend + at->offset;
-        UNROLLED for (int64_t i = 0; i < rows; i++) {
-            UNROLLED for (int64_t v = 0; v < vectors; v++)
+        UNROLLED
+        for (int64_t i = 0; i < rows; i++) {
+            UNROLLED
+            for (int64_t v = 0; v < vectors; v++)
                 sums[i][v] = (SUMS)load_up_to(addend + i * stride + v * VECTOR_BYTES,
                                               v == vectors - 1 ? last_bytes : VECTOR_BYTES);
         }
@@ -68,17 +72,21 @@ INLINE void JOIN(NAME, tile)(const tw_block *block, const tile_place *at, int ro
     const int64_t ahead = at->ahead;
     do {
         if (steps % (int64_t)(TW_CACHE_LINE / sizeof(WORD)) == 0 && ahead) {
-            UNROLLED for (int64_t i = 0; i < rows; i++)
+            UNROLLED
+            for (int64_t i = 0; i < rows; i++)
                 __builtin_prefetch(left + ahead + i * row_stride);
         }
         OPERANDS columns[PANEL_VECTORS];
-        UNROLLED for (int64_t v = 0; v < vectors; v++)
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
             columns[v] = (OPERANDS)load(right + v * VECTOR_BYTES);
-        UNROLLED for (int64_t i = 0; i < rows; i++) {
+        UNROLLED
+        for (int64_t i = 0; i < rows; i++) {
             WORD word;
             memcpy(&word, left + i * row_stride, sizeof word);
             OPERANDS repeated = word - (OPERANDS){0}; /* adding zero would lose a sign */
-            UNROLLED for (int64_t v = 0; v < vectors; v++)
+            UNROLLED
+            for (int64_t v = 0; v < vectors; v++)
                 sums[i][v] = STEP(sums[i][v], repeated, columns[v]);
         }
         left += left_step;
@@ -86,8 +94,10 @@ INLINE void JOIN(NAME, tile)(const tw_block *block, const tile_place *at, int ro
     } while (--steps > 0);
 
     char *result = block->result + at->offset;
-    UNROLLED for (int64_t i = 0; i < rows; i++) {
-        UNROLLED for (int64_t v = 0; v < vectors; v++)
+    UNROLLED
+    for (int64_t i = 0; i < rows; i++) {
+        UNROLLED
+        for (int64_t v = 0; v < vectors; v++)
             store_up_to(result + i * stride + v * VECTOR_BYTES, (words)sums[i][v],
                         v == vectors - 1 ? last_bytes : VECTOR_BYTES);
     }
