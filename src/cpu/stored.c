@@ -185,9 +185,15 @@ void tw_stored_write(tw_nest *n, tw_value *address, tw_value *vector)
     };
     tw_lowering *l = n->l;
     tw_value *active = n->body->active;
-    if (tw_value_equals(active, 1) || l->features->vector_bytes >= MASKING_VECTOR_BYTES)
+    if (tw_value_equals(active, 1) || l->features->vector_bytes >= MASKING_VECTOR_BYTES) {
         tw_emit_masked_write(l, address, active, vector);
-    else
-        tw_emit_write(l, address,
-                      tw_ir_select(l->b, active, vector, tw_emit_read(l, address, vector->type)));
+        return;
+    }
+    /* Idle lanes may lie in the next area, whose bytes would not survive being read as bools. */
+    if (vector->type.dtype == TW_BOOL) {
+        address = tw_ir_bitcast(l->b, address, tw_type_pointer(TW_U8));
+        vector = tw_ir_cast(l->b, vector, TW_U8);
+    }
+    tw_emit_write(l, address,
+                  tw_ir_select(l->b, active, vector, tw_emit_read(l, address, vector->type)));
 }
