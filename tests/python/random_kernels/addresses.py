@@ -38,7 +38,7 @@ def bound(draft, term):
     low, high = int(term.value.data.min()), int(term.value.data.max())
     inside = draft.rng.randint(low, high)
     limit = draft.pick({low - 1: 0.3, low: 0.5, high: 1, high + 1: 1, high + 20: 0.5} | {inside: 8})
-    operator = draft.pick({"<": 12, "<=": 2, ">=": 3, ">": 1.5, "==": 0.3, "!=": 0.5})
+    operator = draft.favourite({"<": 12, "<=": 2, ">=": 3, ">": 1.5, "==": 0.3, "!=": 0.5})
     limit = draft.number(min(max(limit, dtypes.I64.lowest), dtypes.I64.highest))
     if draft.chance(0.25):
         return draft.apply(f"({{}} {FLIPPED[operator]} {{}})", limit, term)

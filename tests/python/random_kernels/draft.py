@@ -102,7 +102,7 @@ class Draft:
     def favourite(self, weights):
         """As `pick`, but each kernel has its own tastes, so that rare things come in clusters."""
         for choice in weights:
-            self.tastes.setdefault(choice, self.rng.choice([0.1, 1, 1, 4]))
+            self.tastes.setdefault(choice, self.rng.choice([0.1, 0.3, 1, 1, 1, 3, 10]))
         return self.pick({choice: n * self.tastes[choice] for choice, n in weights.items()})
 
     def recent(self, items):

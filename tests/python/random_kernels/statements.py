@@ -426,6 +426,9 @@ def while_loop(draft):
     test = f"{counter.text} < {limit.text}"
     if draft.chance(0.3):
         test = f"({test}) & {condition(draft, ()).text}"
+    elif draft.chance(0.3):
+        shape = value_shape(draft) or draft.lengths
+        test = f"({test}) & (tl.sum({expanded(draft, condition(draft, shape), shape).text}) > 1)"
     with draft.block(f"while {test}:", is_loop=True):
         draft.emit(f"{counter.text} += 1", None)
         fill(draft, draft.rng.randint(1, 3))

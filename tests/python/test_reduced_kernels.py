@@ -1,0 +1,43 @@
+"""Kernels of the kinds that random testing once showed to be compiled wrongly."""
+
+import os
+import platform
+from pathlib import Path
+
+import numpy as np
+import pytest
+from snippets import check
+
+BOOLS_BESIDE_FLOATS = '''
+import numpy as np
+from snippets import check
+
+code = """
+p = x_ptr + tl.arange(0, 64)[:, None] * 5 + tl.arange(0, 5)[None, :]
+flags = tl.zeros((64, 5), tl.int1)
+for i in range(n):
+    loaded = tl.load(p + i - i, mask=~flags)
+    x += tl.flip(loaded, 0)
+    flags = loaded < 0
+x
+"""
+x = np.arange(320, dtype=np.float32).reshape(64, 5) + np.float32(0.1)
+check(code, x + x[::-1] + x[::-1], x=x, n=2)
+'''
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 level")
+def test_a_short_row_of_bools_leaves_the_next_tile_alone(run_python):
+    path = os.pathsep.join([str(Path(__file__).parent), os.environ["PYTHONPATH"]])
+    run = run_python("-c", BOOLS_BESIDE_FLOATS, PYTHONPATH=path, TILEWRIGHT_CPU="x86-64")
+    assert run.returncode == 0, run.stderr
+
+
+def test_a_dot_operand_may_be_masked_at_its_first_row_and_column():
+    x = np.arange(81, dtype=np.float32).reshape(9, 9)
+    code = """
+        i = tl.arange(0, 9)
+        inner = (i[:, None] >= n) & (i[None, :] >= n)
+        tl.dot(x, tl.load(x_ptr + i[:, None] * 9 + i[None, :], inner))
+    """
+    check(code, x @ np.pad(x[3:, 3:], (3, 0)), x=x, n=3)
