@@ -6,8 +6,8 @@
 INLINE words load_first(const char *from, int64_t bytes)
 {
     words vector = {0};
-    UNROLLED for (int64_t i = 0; i < 3; i++)
-    {
+    UNROLLED
+    for (int64_t i = 0; i < 3; i++) {
         uint32_t word = 0;
         if (4 * i < bytes)
             memcpy(&word, from + 4 * i, sizeof word);
@@ -18,8 +18,8 @@ INLINE words load_first(const char *from, int64_t bytes)
 
 INLINE void store_first(char *to, words vector, int64_t bytes)
 {
-    UNROLLED for (int64_t i = 0; i < 3; i++)
-    {
+    UNROLLED
+    for (int64_t i = 0; i < 3; i++) {
         uint32_t word = vector[i];
         if (4 * i < bytes)
             memcpy(to + 4 * i, &word, sizeof word);
