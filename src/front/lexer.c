@@ -8,7 +8,7 @@ enum {
     TAB_WIDTH = 8
 };
 
-#define SPELLING(id, text) [TW_TOKEN_##id] = text,
+#define SPELLING(id, text) [TW_TOKEN_##id] = (text),
 static const char *const spellings[] = {TW_OTHER_TOKENS(SPELLING) TW_KEYWORDS(SPELLING)
                                             TW_SYMBOLS(SPELLING)};
 #undef SPELLING

@@ -252,8 +252,7 @@ static bool try_while(tw_front *f, attempt *a, const counting *count)
         TW_PUSH(f->c, &a->initial, count_trips(&f->b, count));
     }
     int own_count = a->initial.count;
-    for (int i = 0; i < own_count; i++)
-        TW_PUSH(f->c, &a->next, NULL);
+    a->next = (tw_values){TW_NEW_ARRAY(f->c, tw_value *, own_count), own_count, own_count};
     add_carried(f, a);
 
     a->test = open_with_own_values(f, a, own_count);

@@ -71,10 +71,11 @@ static tw_ref subscript_string(tw_front *f, tw_ref x, tw_ref index)
 {
     TW_LIST(size_t) starts = {0};
     tw_front_spend(f, (int64_t)x->size);
-    for (size_t i = 0; i <= x->size; i++) {
+    for (size_t i = 0; i < x->size; i++) {
         if ((x->text[i] & 0xC0) != 0x80)
             TW_PUSH(f->c, &starts, i);
     }
+    TW_PUSH(f->c, &starts, x->size);
     span s = select_span(f, index, starts.count - 1);
     tw_text text = {.c = f->c};
     for (int i = 0; i < s.count; i++) {
