@@ -216,7 +216,9 @@ bool tw_fold_constants(const tw_op_spec *spec, uint64_t *result)
     }
     if (spec->code == TW_OP_CAST) {
         *result = evaluate_cast(dtype, spec->types[0].dtype, operands[0]);
-        return spec->attributes[0] == TW_ROUND_NEAREST;
+        bool rounds_twice = spec->types[0].dtype == TW_BF16 && tw_dtype_is_integer(dtype) &&
+                            tw_dtype_bits(dtype) == 64;
+        return spec->attributes[0] == TW_ROUND_NEAREST && !rounds_twice;
     }
     if (tw_dtype_is_float(dtype))
         return evaluate_float(spec->code, dtype, operands, result);

@@ -6,6 +6,8 @@
 #include "pass/pass.h"
 #include "pass/rewrite.h"
 
+#include <float.h>
+
 typedef struct {
     const tw_expand_options *options;
     tw_map bodies;
@@ -85,15 +87,30 @@ static tw_value *widen(tw_rewriter *r, tw_value *x)
     return call_body(r, tw_format(r->b->c, "from_%s", tw_dtype_name(dtype)), &bits, 1);
 }
 
+/* A float that rounds to bf16 as the integer does. Bits that fp64 lacks are folded into a higher
+ * one. */
+static tw_value *integer_for_bf16(tw_builder *b, tw_value *x)
+{
+    int bits = tw_dtype_bits(x->type.dtype);
+    if (bits < 64)
+        return tw_ir_cast(b, x, bits > 16 ? TW_F64 : TW_F32);
+    tw_value *lost = tw_ir_integer(b, x->type, (1 << (64 - DBL_MANT_DIG)) - 1);
+    tw_value *carried = tw_ir_binary(b, TW_OP_ADD, tw_ir_binary(b, TW_OP_AND, x, lost), lost);
+    tw_value *sticky =
+        tw_ir_binary(b, TW_OP_AND, tw_ir_binary(b, TW_OP_OR, x, carried), tw_ir_not(b, lost));
+    tw_value *magnitude = tw_ir_cast(b, tw_ir_unary(b, TW_OP_ABS, x), TW_U64);
+    tw_value *fits = tw_ir_binary(b, TW_OP_LT, magnitude,
+                                  tw_ir_integer(b, magnitude->type, INT64_C(1) << DBL_MANT_DIG));
+    return tw_ir_cast(b, tw_ir_select(b, fits, x, sticky), TW_F64);
+}
+
 static tw_value *convert(tw_rewriter *r, tw_value *x, tw_dtype to, tw_rounding rounding)
 {
     const expander *e = r->state;
     bool to_zero = rounding == TW_ROUND_TO_ZERO;
     x = widen(r, x);
-    /* fp32 would round a wide integer once before bf16 does. */
     if (tw_dtype_is_integer(x->type.dtype) && tw_dtype_is_narrow(to))
-        x = tw_ir_cast(r->b, x,
-                       to == TW_BF16 && tw_dtype_bits(x->type.dtype) > 16 ? TW_F64 : TW_F32);
+        x = to == TW_BF16 ? integer_for_bf16(r->b, x) : tw_ir_cast(r->b, x, TW_F32);
     if (x->type.dtype == TW_F64 && (to_zero || tw_dtype_is_narrow(to)))
         x = call_body(r, to_zero ? "to_fp32_toward_zero" : "to_fp32_odd", &x, 1);
     if (!tw_dtype_is_narrow(to) || (to == TW_F16 && !to_zero && e->options->converts_fp16))

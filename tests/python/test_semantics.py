@@ -392,3 +392,13 @@ def test_a_program_may_wait_for_an_earlier_one():
     flags, sums = np.zeros(300, int32), np.zeros(300, int32)
     look_back[(300,)](flags, sums)
     np.testing.assert_array_equal(sums, np.arange(300).cumsum())
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_a_huge_integer_rounds_to_bfloat16_once(dtype):
+    tie = (1 << 62) + (1 << 54)
+    x = np.array([tie - 1, tie, tie + 1, 257], dtype)
+    nearest = np.array([1 << 62, 1 << 62, (1 << 62) + (1 << 55), 256], np.float32)
+    check("x.to(tl.bfloat16).to(tl.float32)", nearest, x=x)
+    if dtype is np.int64:
+        check("x.to(tl.bfloat16).to(tl.float32)", -nearest, x=-x)
