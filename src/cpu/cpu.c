@@ -6,6 +6,38 @@
 #include "ir/text.h"
 #include "ir/verify.h"
 
+/* LLVM's time grows faster than the code does, and is minutes at these sizes. */
+enum {
+    MAX_STEPS = 8192,
+    MAX_EXPANDED_OPS = 1 << 17
+};
+
+typedef struct {
+    int ops;
+    int steps;
+} tally;
+
+static void check_size(tw_compiler *c, const tw_region *region, tally *so_far)
+{
+    TW_EACH_OP (op, region) {
+        so_far->steps += op->regions[0] || op->code == TW_OP_DOT || tw_op_has(op, TW_UPDATES);
+        if (so_far->steps > MAX_STEPS)
+            tw_status_raise(
+                c, TW_ERROR_LIMIT, op->loc,
+                "after unrolling, the kernel has more than %d memory accesses, reductions, "
+                "products, branches and loops; use `range` in place of `tl.static_range`",
+                MAX_STEPS);
+        if (++so_far->ops > MAX_EXPANDED_OPS)
+            tw_status_raise(
+                c, TW_ERROR_LIMIT, op->loc,
+                "with its math functions inlined, the kernel has more than %d operations; "
+                "use `range` in place of `tl.static_range`",
+                MAX_EXPANDED_OPS);
+        for (int i = 0; i < tw_op_region_count(op); i++)
+            check_size(c, op->regions[i], so_far);
+    }
+}
+
 static tw_image describe(const tw_plan *plan)
 {
     int count = plan->kernel->parameters.count;
@@ -26,8 +58,10 @@ static tw_image describe(const tw_plan *plan)
 tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_request *request)
 {
     tw_expand_options expansion = {request->scalar_body, request->features->converts_fp16};
+    check_size(c, kernel->body, &(tally){0});
     kernel = tw_pass_checked(c, tw_cpu_prepare(c, kernel), "prepare", request->verify);
     kernel = tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", request->verify);
+    check_size(c, kernel->body, &(tally){0});
     const tw_plan *plan = tw_plan_make(c, kernel);
     tw_cpu_output output = {.image = describe(plan)};
     const tw_function *loops = tw_cpu_lower(plan, request->features, &output.image);

@@ -66,6 +66,13 @@ static tw_value **lower_if(tw_lowering *l, const tw_step *step, const tw_op *op)
     return tw_ir_if(l->b, condition, op->attributes[0], arms[0], arms[1])->results;
 }
 
+/* Lets nothing be hoisted from the loop just opened. The kernel's own invariants have left it
+   already, and what its nests set up is cheaper to redo than to hold in registers. */
+static void confine(tw_lowering *l)
+{
+    l->b->region->repeats = false;
+}
+
 /* As a u64, for any signs and without overflow. */
 static tw_value *count_trips(tw_lowering *l, tw_value *start, tw_value *stop, tw_value *step)
 {
@@ -112,6 +119,7 @@ static tw_value **lower_for(tw_lowering *l, const tw_step *step, const tw_op *op
             tw_ir_binary(b, TW_OP_MUL, tw_ir_cast(b, loop.counter, dtype), stride);
         counter = tw_ir_binary(b, TW_OP_ADD, start, travelled);
     }
+    confine(l);
     const tw_values *arguments = &op->regions[0]->arguments;
     l->scalars[arguments->items[0]->id] = counter;
     bind_scalars(l, arguments->items + 1, op->result_count, loop.carried);
@@ -154,6 +162,7 @@ static tw_value **lower_while(tw_lowering *l, const tw_step *step, const tw_op *
     tw_region *regions[2];
     for (int i = 0; i < TW_COUNT_OF(regions); i++) {
         regions[i] = tw_ir_open(l->b, true);
+        confine(l);
         for (int j = 0; j < initial.count; j++)
             tw_ir_argument(l->b, regions[i], initial.items[j]->type);
         bind_scalars(l, op->regions[i]->arguments.items, op->operand_count,
@@ -277,6 +286,7 @@ tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, 
     read_arguments(&l, slots);
 
     tw_loop programs = tw_emit_loop(&l, x_begin, x_end, 1, NULL, 0);
+    confine(&l);
     l.program[0] = tw_ir_cast(&b, programs.counter, TW_I32);
     tw_lower_block(&l, plan->body);
     tw_emit_loop_end(&l, &programs, NULL);

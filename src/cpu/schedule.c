@@ -1,6 +1,7 @@
 /* Turns each region into steps. A task joins the earliest nest of its shape that its operands and
-   the order of memory allow. Scalar work runs as early as it can, so that it never parts two tasks.
-   Nothing moves across a branch or loop.
+   the order of memory allow. Scalar work is counted as done as early as it can be, so that it never
+   parts two tasks; arithmetic then waits until it is needed, to spare registers. No access moves
+   across a branch or loop.
 
    Slot k holds one step, at time 2k, and the scalar steps that follow it, at time 2k + 1. */
 #include "cpu/plan.h"
@@ -19,6 +20,11 @@ typedef struct {
 } slot;
 
 typedef struct {
+    tw_step *step;
+    int time;
+} scalar_step;
+
+typedef struct {
     const tw_op *op;
     bool aligned;
     int time;
@@ -27,15 +33,18 @@ typedef struct {
 typedef struct {
     tw_plan *plan;
     int *times;         /* when each value is made */
+    int *deadlines;     /* when it is first used in its region; 0 if only at the end */
     bool *made_by_lane; /* whether its own nest can use it */
     const tw_task *
         *visits; /* two for each value: the last task to reach it unaligned, and aligned */
 } scheduler;
 
-typedef struct {
+typedef struct timeline {
     scheduler *s;
+    const struct timeline *outer; /* for a region of the branch or loop that is its last step */
     const tw_region *region;
     TW_LIST(slot) slots;
+    TW_LIST(scalar_step) scalars;
     TW_LIST(access) accesses;
     int barrier;
 } timeline;
@@ -46,7 +55,7 @@ typedef struct {
     int along;
 } window;
 
-static tw_block *schedule_region(scheduler *s, const tw_region *region);
+static tw_block *schedule_region(scheduler *s, const tw_region *region, const timeline *outer);
 
 static tw_area *new_area(tw_plan *plan, tw_type type)
 {
@@ -139,10 +148,31 @@ static void note_made(timeline *t, const tw_value *value, const tw_step *step, i
         tile->area = new_area(t->s->plan, value->type);
 }
 
+static int last_time(const timeline *t)
+{
+    return 2 * (t->slots.count - 1);
+}
+
+static void note_used(const timeline *t, const tw_value *value, int time)
+{
+    for (; value->region != t->region && t->outer; t = t->outer)
+        time = last_time(t->outer);
+    int *deadline = &t->s->deadlines[value->id];
+    if (value->region == t->region && (*deadline == 0 || time < *deadline))
+        *deadline = time;
+}
+
+static bool can_be_put_off(const tw_op *op)
+{
+    return op && tw_op_has(op, TW_ELEMENTWISE) && op->results[0]->type.rank == 0;
+}
+
 static void assign(timeline *t, tw_task *task, tw_step *step, int time)
 {
     tw_compiler *c = t->s->plan->c;
     TW_PUSH(c, &step->tasks, task);
+    for (int i = 0; i < task->reads.count && !can_be_put_off(task->op); i++)
+        note_used(t, task->reads.items[i].value, time);
     for (int i = 0; i < task->loads.count; i++)
         TW_PUSH(c, &t->accesses,
                 (access){task->loads.items[i].value->op, task->loads.items[i].aligned, time});
@@ -152,11 +182,6 @@ static void assign(timeline *t, tw_task *task, tw_step *step, int time)
         note_made(t, task->op->results[i], step, time);
         t->s->made_by_lane[task->op->results[i]->id] = task->op->code == TW_OP_MAP;
     }
-}
-
-static int last_time(const timeline *t)
-{
-    return 2 * (t->slots.count - 1);
 }
 
 static tw_step *append_step(timeline *t)
@@ -241,7 +266,7 @@ static void schedule_lanes(timeline *t, const tw_op *op)
     for (int i = 0; i < captures.count; i++)
         note_value(t->s, task, captures.items[i], false);
     if (op->regions[0])
-        task->block = schedule_region(t->s, op->regions[0]);
+        task->block = schedule_region(t->s, op->regions[0], NULL);
     add_to_nest(t, task, op->operands[0]->type);
 }
 
@@ -280,7 +305,7 @@ static void schedule_single(timeline *t, const tw_op *op)
     }
     window w = window_of(t, task);
     tw_step *step = TW_NEW(t->s->plan->c, tw_step);
-    TW_PUSH(t->s->plan->c, &t->slots.items[w.after / 2].scalars, step);
+    TW_PUSH(t->s->plan->c, &t->scalars, (scalar_step){step, w.after | 1});
     assign(t, task, step, w.after | 1);
 }
 
@@ -299,10 +324,12 @@ static void schedule_control(timeline *t, const tw_op *op)
     }
     tw_step *step = append_step(t);
     for (int i = 0; i < tw_op_region_count(op); i++)
-        step->blocks[i] = schedule_region(t->s, op->regions[i]);
+        step->blocks[i] = schedule_region(t->s, op->regions[i], t);
     t->barrier = last_time(t);
     assign(t, new_task(t->s, op), step, t->barrier);
     t->accesses.count = 0;
+    for (int i = 0; i < op->operand_count; i++)
+        note_used(t, op->operands[i], t->barrier);
 }
 
 static void schedule_op(timeline *t, const tw_op *op)
@@ -322,10 +349,28 @@ static void schedule_op(timeline *t, const tw_op *op)
         schedule_keep(t, op);
 }
 
-static tw_block *schedule_region(scheduler *s, const tw_region *region)
+static void place_scalars(timeline *t)
+{
+    for (int i = t->scalars.count - 1; i >= 0; i--) {
+        scalar_step *scalar = &t->scalars.items[i];
+        const tw_op *op = scalar->step->tasks.items[0]->op;
+        if (!can_be_put_off(op))
+            continue;
+        int deadline = t->s->deadlines[op->results[0]->id];
+        scalar->time = deadline ? (deadline - 1) | 1 : last_time(t) + 1;
+        for (int j = 0; j < op->operand_count; j++)
+            note_used(t, op->operands[j], scalar->time);
+    }
+    for (int i = 0; i < t->scalars.count; i++) {
+        const scalar_step *scalar = &t->scalars.items[i];
+        TW_PUSH(t->s->plan->c, &t->slots.items[scalar->time / 2].scalars, scalar->step);
+    }
+}
+
+static tw_block *schedule_region(scheduler *s, const tw_region *region, const timeline *outer)
 {
     tw_compiler *c = s->plan->c;
-    timeline t = {.s = s, .region = region};
+    timeline t = {.s = s, .outer = outer, .region = region};
     TW_PUSH(c, &t.slots, (slot){0});
     TW_EACH_OP (op, region)
         schedule_op(&t, op);
@@ -339,7 +384,10 @@ static tw_block *schedule_region(scheduler *s, const tw_region *region)
             block->yielded[i] = tw_plan_tile(s->plan, yield)->area;
         else if (yield->type.rank > 0)
             block->yielded[i] = schedule_move(&t, yield);
+        else if (yield->region != region)
+            note_used(&t, yield, 0);
     }
+    place_scalars(&t);
     for (int i = 0; i < t.slots.count; i++) {
         const slot *each = &t.slots.items[i];
         if (each->step)
@@ -356,8 +404,9 @@ void tw_plan_schedule(tw_plan *plan)
     scheduler s = {
         .plan = plan,
         .times = TW_NEW_ARRAY(plan->c, int, count),
+        .deadlines = TW_NEW_ARRAY(plan->c, int, count),
         .made_by_lane = TW_NEW_ARRAY(plan->c, bool, count),
         .visits = TW_NEW_ARRAY(plan->c, const tw_task *, 2 * count),
     };
-    plan->body = schedule_region(&s, plan->kernel->body);
+    plan->body = schedule_region(&s, plan->kernel->body, NULL);
 }

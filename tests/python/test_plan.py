@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from snippets import kernel_of
+from tilewright.compiler import CompilationError
 
 
 def compiled(body, *, overlapping=False, size=64):
@@ -130,3 +131,13 @@ def test_irregular_rows_and_transposed_accesses_do_not_gather():
 def test_code_does_not_grow_with_the_tile():
     small, large = (compiled(SOFTMAX, size=size).asm["llvm"] for size in (256, 1 << 20))
     assert small.count("\n") == large.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("statement", "reason"),
+    [("tl.store(y + k, v)", "8192 memory accesses"), ("v = tl.exp(v)", "131072 operations")],
+)
+def test_code_too_long_to_compile_is_refused(statement, reason):
+    body = f"v = tl.load(x)\nfor k in tl.static_range(10000):\n    {statement}\ntl.store(y, v)"
+    with pytest.raises(CompilationError, match=reason):
+        compiled(body)
