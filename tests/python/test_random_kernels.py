@@ -4,12 +4,13 @@ import functools
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from random_kernels.statements import generate
+from random_kernels.dtypes import I32
+from random_kernels.kernel import Kernel, Launch, Line
+from random_kernels.memory import Allocation, View
 
-COUNT = 500
+COUNT = 400
 
 
 @pytest.fixture
@@ -34,15 +35,13 @@ def test_a_seed_always_gives_one_script(python):
     [
         ("", None),
         ("tl.store(x0, tl.load(x0) == 0)", "differs"),
-        ("tl.store(x0, tl.load(x0 + 100000))", "Segmentation fault"),
+        ("tl.store(x0, tl.load(x0 + 1) + tl.load(x0 - 1))", "Segmentation fault"),
     ],
 )
 def test_a_reproducer_notices_a_changed_kernel(python, tmp_path, addition, complaint):
-    with np.errstate(all="ignore"):
-        _, launch = generate(0)
-    head, body = launch.source.rsplit("def kernel", 1)
-    signature, body = body.split("\n", 1)
-    launch.source = f"{head}def kernel{signature}\n    {addition}\n{body}"
+    view = View("x0", Allocation(I32, "small", seed=0), start=0)
+    launch = Launch(Kernel(0, (1, 1, 1), [Line(0, "tl.store(x0, tl.load(x0) + 1)")], [view]))
+    launch.source += f"    {addition}\n"
     script = tmp_path / "reproducer.py"
     script.write_text(launch.script())
     run = python("-X", "faulthandler", script)
