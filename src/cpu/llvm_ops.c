@@ -152,6 +152,10 @@ static const char *access(const instruction *i, bool writes)
         static const char *const names[2][2] = {{"load", "store"}, {"gather", "scatter"}};
         const char *function = tw_format(p->c, "llvm.masked.%s.%s.%s", names[scattered][writes],
                                          tw_llvm_suffix(p, stored), tw_llvm_suffix(p, i->type));
+        /* For AVX2, LLVM 14 splits a long load, and reads the whole of a half whose mask it finds
+           to be all false. It does not look through `freeze`, which costs no instruction. */
+        if (!writes && !scattered)
+            mask.name = tw_llvm_let(p, "freeze %s %s", mask.type, mask.name);
         if (writes)
             tw_llvm_call(p, "void", function, (tw_llvm_value[]){value, pointer, alignment, mask},
                          4);

@@ -26,11 +26,30 @@ x = np.arange(320, dtype=np.float32).reshape(64, 5) + np.float32(0.1)
 check(code, x + x[::-1] + x[::-1], x=x, n=2)
 '''
 
+HALF_OF_A_MASK_KNOWN_FALSE = '''
+import numpy as np
+from snippets import check
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="names an x86 level")
-def test_a_short_row_of_bools_leaves_the_next_tile_alone(run_python):
+code = """
+i = tl.arange(0, 9)
+loaded = tl.load(x_ptr + i, (i < 3) & (n == 2), 1)
+total = tl.zeros((9,), tl.int32)
+for _ in range(n):
+    total += loaded + 2
+total
+"""
+check(code, np.int32([14] * 3 + [6] * 6), x=np.full(16, 5, np.int32), n=2)
+'''
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 levels")
+@pytest.mark.parametrize("level", ["x86-64", "avx2"])
+@pytest.mark.parametrize(
+    "script", [BOOLS_BESIDE_FLOATS, HALF_OF_A_MASK_KNOWN_FALSE], ids=["bools", "half_mask"]
+)
+def test_narrow_vector_units(run_python, script, level):
     path = os.pathsep.join([str(Path(__file__).parent), os.environ["PYTHONPATH"]])
-    run = run_python("-c", BOOLS_BESIDE_FLOATS, PYTHONPATH=path, TILEWRIGHT_CPU="x86-64")
+    run = run_python("-c", script, PYTHONPATH=path, TILEWRIGHT_CPU=level)
     assert run.returncode == 0, run.stderr
 
 
