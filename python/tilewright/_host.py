@@ -7,11 +7,13 @@ are replaced, and variants are compiled afresh as they are needed.
 import builtins
 import collections
 import contextlib
+import functools
 import operator
 import os
 import sys
+import unicodedata
 from collections.abc import Callable
-from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -77,6 +79,22 @@ def _snapshot(container: Any) -> tuple[object, ...]:
     return tuple(container.items() if isinstance(container, dict) else container)
 
 
+def _normalised(name: str) -> str:
+    """The name as Python's parser stores it: the micro sign becomes the letter mu, for one."""
+    return unicodedata.normalize("NFKC", name)
+
+
+def _holds_data(owner: object, name: str) -> bool:
+    """Whether the attribute is a stored value, so that reading it runs none of the user's code."""
+    import inspect  # slow to import, and not needed until a kernel is defined
+
+    try:
+        stored = inspect.getattr_static(owner, name)
+    except AttributeError:
+        return False
+    return isinstance(stored, MemberDescriptorType) or not hasattr(type(stored), "__get__")
+
+
 class Host:
     """The Python side of one _native.Kernel."""
 
@@ -134,7 +152,7 @@ class Host:
         if first is not value and (first == value) is True:
             return first
         self._kept[id(value)] = value
-        return value
+        return self.watch(value)
 
     def guard(self, kind: int, owner: object, key: object, found: _Found) -> _Found:
         identity = (kind, id(owner), key if isinstance(key, str) else id(key))
@@ -173,6 +191,16 @@ class Host:
             self.guard(_GUARD_ATTRIBUTE, owner, name, (value,))
         return (value,)
 
+    def item(self, owner: Any, key: object) -> object:
+        """Guards an item of a container that is not watched as a whole, such as an array."""
+        value = owner[key]
+        is_watched = isinstance(owner, list | dict | tuple | str)
+        identity = (_GUARD_CALL, id(owner), repr(key))
+        if not is_watched and identity not in self._guarded and same_value(value, owner[key]):
+            self._guarded.add(identity)
+            self.guard(_GUARD_CALL, functools.partial(operator.getitem, owner), key, (value,))
+        return value
+
 
 class Session:
     """One compilation. Its methods are the callbacks of tw_host."""
@@ -192,12 +220,13 @@ class Session:
         return function.src, os.fsencode(function.file_name), place.line, place.indent
 
     def default_value(self, function: "JITFunction[Any]", name: str) -> object:
-        parameter = function.signature.parameters.get(name)
+        parameter = function.signature.parameters.get(_normalised(name))
         if parameter is None or parameter.default is parameter.empty:
             raise TypeError(f"{function.__name__}() was defined with no default for {name!r}")
         return self._host.watch(parameter.default)
 
     def lookup(self, function: "JITFunction[Any]", name: str) -> _Found:
+        name = _normalised(name)
         cell = function._cells().get(name) if function._code_owner else None
         if cell is None:
             return self._host.entry(function.__globals__, name) or self._builtin(name)
@@ -210,7 +239,7 @@ class Session:
         return self._host.entry(vars(builtins), name)
 
     def attribute(self, owner: object, name: str) -> _Found:
-        return self._host.attribute(owner, name)
+        return self._host.attribute(owner, _normalised(name))
 
     def call(self, callee: Any, values: tuple[Any, ...], names: tuple[str | None, ...]) -> object:
         pairs = list(zip(names, values, strict=True))
@@ -244,11 +273,16 @@ class Session:
             if isinstance(value, ConstexprFunction):
                 if is_new:
                     self._watch_function(value)
-            elif type(scope) is dict:
-                for name in names & scope.keys():
+                continue
+            for name in names:
+                if type(scope) is dict and name in scope:
                     self._host.entry(scope, name)
+                elif _holds_data(value, name):
+                    self._host.attribute(value, name)
 
     def operate(self, name: str, values: tuple[Any, ...]) -> object:
+        if name == "getitem":
+            return self._host.item(*values)
         return (_CONVERSIONS.get(name) or getattr(operator, name))(*values)
 
     def classify(self, value: object, index: int, is_constant: bool, compile_only: bool) -> Answer:

@@ -211,3 +211,89 @@ def test_compiling_may_launch_another_kernel():
         tl.store(out, measure() + 1)
 
     assert result(kernel) == 2
+
+
+class Settings:
+    size = 1
+
+    def read(self):
+        return self.size
+
+
+class SlottedSettings:
+    __slots__ = ("size",)
+    read = Settings.read
+
+
+@triton.constexpr_function
+def size_of(settings):
+    return settings.size
+
+
+def test_a_method_reads_an_attribute_of_its_class(monkeypatch):
+    settings = Settings()
+
+    @triton.jit
+    def kernel(out):
+        tl.store(out, settings.read())
+
+    assert result(kernel) == 1
+    assert variant(kernel) is variant(kernel)
+    monkeypatch.setattr(Settings, "size", 2)
+    assert result(kernel) == 2
+    settings.size = 3
+    assert result(kernel) == 3
+
+
+@pytest.mark.parametrize("owner", [type("Derived", (Settings,), {}), SlottedSettings()])
+def test_a_function_reads_an_attribute_that_is_in_no_dict(owner):
+    @triton.jit
+    def kernel(out):
+        tl.store(out, size_of(owner))
+
+    for size in (4, 5):
+        owner.size = size
+        assert result(kernel) == size
+    assert variant(kernel) is variant(kernel)
+
+
+def test_a_dict_argument_changes_in_place():
+    @triton.jit
+    def kernel(out, SIZES: tl.constexpr):
+        tl.store(out, SIZES["x"])
+
+    out, sizes = np.zeros(1, np.float32), {}
+    for size in (1, 2, 1):
+        sizes["x"] = size
+        kernel[(1,)](out, sizes)
+        assert out[0] == size
+
+
+@pytest.mark.parametrize("table", [np.zeros(2, np.int32), collections.UserDict({1: 0})])
+def test_an_item_of_any_container_changes(table):
+    @triton.jit
+    def kernel(out):
+        tl.store(out, table[1])
+
+    for item in (6, 7):
+        table[1] = item
+        assert result(kernel) == item
+    assert variant(kernel) is variant(kernel)
+
+
+def test_python_normalises_names(tmp_path, run_python):
+    (tmp_path / "app.py").write_text(
+        "import numpy, tilewright, tilewright.language as tl\n"
+        "µ = tl.constexpr(3)\n"
+        "class Scale: µ = 10\n"
+        "@tilewright.jit\n"
+        "def offset(µ=100): return µ\n"
+        "@tilewright.jit\n"
+        "def kernel(out): tl.store(out, µ + Scale.µ + offset())\n"
+        "out = numpy.zeros(1, int)\n"
+        "kernel[(1,)](out)\n"
+        "print(out[0])\n",
+        encoding="utf-8",
+    )
+    done = run_python("app.py")
+    assert done.stdout == "113\n", done.stderr
