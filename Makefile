@@ -6,6 +6,7 @@ VENV ?= .venv
 BUILD ?= build
 WERROR ?= OFF
 CMAKE_FLAGS ?=
+FUZZ_SECONDS ?= 1200
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-14
 
@@ -15,8 +16,8 @@ NEED := sh tools/need_packages.sh
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DTILEWRIGHT_WERROR=$(WERROR) $(CMAKE_FLAGS)
 C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' -o -name '*.inc' | sort)
 
-.PHONY: demo test bench fuzz lint format sanitize test-install extension build configure \
-        toolchain clean
+.PHONY: demo test bench fuzz fuzz-front lint format sanitize test-install extension build \
+        configure toolchain clean
 .PRECIOUS: $(VENV)/has-%
 .NOTPARALLEL:
 
@@ -34,6 +35,13 @@ bench: extension $(VENV)/has-test
 fuzz: extension $(VENV)/has-demo
 	TILEWRIGHT_VERIFY=1 TILEWRIGHT_CACHE_MB=0 PYTHONPATH=tests/python \
 	    "$(VENV_PYTHON)" -m random_kernels --count 20000 --jobs $(JOBS) $(ARGS)
+
+fuzz-front:
+	@$(NEED) cmake ninja-build g++ clang-14 libclang-rt-14-dev
+	$(CONFIGURE) -B $(BUILD)/fuzz -DCMAKE_C_COMPILER=clang-14 -DTILEWRIGHT_CPU=OFF \
+	    -DTILEWRIGHT_PYTHON=OFF -DTILEWRIGHT_SANITIZE=fuzzer-no-link,address,undefined
+	cmake --build $(BUILD)/fuzz -j $(JOBS) --target fuzz_front
+	sh tools/fuzz/run.sh $(BUILD)/fuzz/fuzz_front -max_total_time=$(FUZZ_SECONDS) $(ARGS)
 
 lint: build $(VENV)/has-lint
 	@$(NEED) $(CLANG_FORMAT) $(CLANG_TIDY)

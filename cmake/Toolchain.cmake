@@ -38,6 +38,9 @@ if(TILEWRIGHT_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TILEWRIGHT_SANITIZE})
 endif()
+if(TILEWRIGHT_SANITIZE MATCHES address)
+  add_compile_definitions(TW_SANITIZE_ADDRESS)
+endif()
 
 # lld links LLVM's static libraries several times as fast as GNU ld.
 check_linker_flag(C -fuse-ld=lld TW_HAVE_LLD)

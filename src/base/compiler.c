@@ -4,6 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* AddressSanitizer sees an overrun inside a block only if it is told where allocations end. */
+#ifdef TW_SANITIZE_ADDRESS
+#include <sanitizer/asan_interface.h>
+#define RED_ZONE 16
+#else
+#define ASAN_POISON_MEMORY_REGION(begin, size) ((void)0)
+#define RED_ZONE 0
+#endif
+
 enum {
     ALIGNMENT = 16,
     BLOCK_SIZE = 64 * 1024
@@ -92,9 +101,9 @@ void *tw_arena_alloc(tw_compiler *c, size_t count, size_t size)
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > TW_MAX_COMPILER_BYTES)
         raise_too_large(c);
-    bytes = bytes ? (bytes + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT;
     if (bytes > BLOCK_SIZE / 4)
         return add_block(c, bytes);
+    bytes = bytes ? (bytes + RED_ZONE + ALIGNMENT - 1) & ~(size_t)(ALIGNMENT - 1) : ALIGNMENT;
     if (bytes > c->free_size) {
         c->free_begin = add_block(c, BLOCK_SIZE);
         c->free_size = BLOCK_SIZE;
@@ -102,6 +111,7 @@ void *tw_arena_alloc(tw_compiler *c, size_t count, size_t size)
     char *memory = c->free_begin;
     c->free_begin += bytes;
     c->free_size -= bytes;
+    ASAN_POISON_MEMORY_REGION(memory + count * size, bytes - count * size);
     return memory;
 }
 

@@ -31,7 +31,8 @@ static tw_binding bind(const tw_module_parameter *parameter)
     binding.is_pointer = *name == '*';
     binding.is_const = parameter->is_const;
     name += binding.is_pointer;
-    tw_dtype_parse(name, strlen(name), &binding.dtype);
+    if (!tw_dtype_parse(name, strlen(name), &binding.dtype) || binding.dtype == TW_POINTER)
+        binding.dtype = TW_I32;
     return binding;
 }
 
