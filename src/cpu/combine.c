@@ -29,25 +29,55 @@ static tw_value **zero_vectors(tw_nest *n, const tw_op *op, tw_type shaped)
     return zeros;
 }
 
+/* Puts a vector in scratch past the plan's areas, where a loop can index it, and moves `offset` on.
+ */
+static tw_value *spill(tw_lowering *l, int64_t *offset, tw_value *vector)
+{
+    tw_value *address = tw_emit_scratch(l, *offset, vector->type.dtype);
+    tw_emit_write(l, address, vector);
+    *offset += tw_type_count(vector->type) * (int64_t)sizeof(uint64_t);
+    if ((uint64_t)*offset > l->image->scratch_size)
+        l->image->scratch_size = (uint64_t)*offset;
+    return address;
+}
+
 /* Runs the task's region for each wanted lane, in order. The other lanes give zero. */
 static tw_value **run_lanes(tw_nest *n, const tw_task *task, tw_value *const *vectors,
                             tw_value *wanted)
 {
     tw_lowering *l = n->l;
-    int count = task->op->result_count;
-    tw_loop loop = tw_emit_loop(l, tw_emit_index(l, 0), tw_emit_index(l, wanted->type.shape[0]), 1,
-                                zero_vectors(n, task->op, wanted->type), count);
-    tw_value *runs = tw_emit_extract(l, wanted, loop.counter);
+    int argument_count = task->block->region->arguments.count;
+    int64_t offset = l->plan->scratch_size;
+    tw_value *flags = spill(l, &offset, wanted);
+    tw_value **inputs = new_values(n, argument_count);
+    for (int i = 0; i < argument_count; i++)
+        inputs[i] = tw_value_uniform(vectors[i]) ? NULL : spill(l, &offset, vectors[i]);
+    tw_value **results = zero_vectors(n, task->op, wanted->type);
+    tw_value **outputs = new_values(n, task->op->result_count);
+    for (int i = 0; i < task->op->result_count; i++)
+        outputs[i] = spill(l, &offset, results[i]);
+
+    tw_loop loop =
+        tw_emit_loop(l, tw_emit_index(l, 0), tw_emit_index(l, wanted->type.shape[0]), 1, NULL, 0);
+    tw_value *runs = tw_emit_read(l, tw_ir_binary(l->b, TW_OP_OFFSET, flags, loop.counter),
+                                  tw_type_scalar(TW_BOOL));
     tw_ir_open(l->b, false);
-    tw_value **scalars = new_values(n, task->block->region->arguments.count);
-    for (int i = 0; i < task->block->region->arguments.count; i++)
-        scalars[i] = tw_emit_extract(l, vectors[i], loop.counter);
-    tw_value **next = run_scalar_region(l, task, scalars);
-    for (int i = 0; i < count; i++)
-        next[i] = tw_emit_op(l, TW_OP_INSERT, loop.carried[i]->type,
-                             (tw_value *[]){loop.carried[i], loop.counter, next[i]});
-    return tw_emit_loop_end(l, &loop,
-                            tw_emit_branch_end(l, runs, false, next, loop.carried, count));
+    for (int i = 0; i < argument_count; i++) {
+        tw_type element = tw_type_element(vectors[i]->type);
+        inputs[i] = inputs[i]
+                        ? tw_emit_read(l, tw_ir_binary(l->b, TW_OP_OFFSET, inputs[i], loop.counter),
+                                       element)
+                        : tw_value_uniform(vectors[i]);
+    }
+    tw_value **yields = run_scalar_region(l, task, inputs);
+    for (int i = 0; i < task->op->result_count; i++)
+        tw_emit_write(l, tw_ir_binary(l->b, TW_OP_OFFSET, outputs[i], loop.counter), yields[i]);
+    tw_emit_branch_end(l, runs, false, NULL, NULL, 0);
+    tw_emit_loop_end(l, &loop, NULL);
+
+    for (int i = 0; i < task->op->result_count; i++)
+        results[i] = tw_emit_read(l, outputs[i], results[i]->type);
+    return results;
 }
 
 void tw_lower_map(tw_nest *n, const tw_task *task)
@@ -168,7 +198,7 @@ int tw_task_carried_count(const tw_task *task)
     const tw_op *op = task->op;
     if (!op || (op->code != TW_OP_REDUCE && op->code != TW_OP_SCAN))
         return 0;
-    return op->attributes[0] == tw_type_inner_axis(op->operands[0]->type) ? op->result_count : 0;
+    return op->attributes[0] == tw_lane_axis(op->operands[0]->type) ? op->result_count : 0;
 }
 
 void tw_combine_begin(tw_nest *n, const tw_task *task, tw_value **carried)
@@ -217,7 +247,7 @@ static void write_results(tw_nest *n, const tw_op *op, tw_value *const *vectors,
     for (int i = 0; i < op->result_count; i++) {
         const tw_value *result = op->results[i];
         tw_area *area = tw_plan_tile(n->l->plan, result)->area;
-        tw_stored_write(n, tw_stored_address(n, area, result->type, index), vectors[i]);
+        tw_stored_write(n, area, result->type, index, vectors[i]);
     }
 }
 
@@ -246,13 +276,15 @@ static void scan_along_row(tw_nest *n, const tw_task *task, tw_value **vectors, 
 
 static tw_index without_axis(const tw_index *index, int rank, int axis)
 {
-    tw_index rest = {.lane_axis = index->lane_axis == axis ? TW_NO_LANES : index->lane_axis - 1};
+    tw_index rest = {.lane_axis = index->lane_axis == axis
+                                      ? TW_NO_LANES
+                                      : index->lane_axis - (index->lane_axis > axis)};
     for (int i = 0; i + 1 < rank; i++)
         rest.at[i] = index->at[i < axis ? i : i + 1];
     return rest;
 }
 
-/* Along an outer axis, the running values are the results so far, in scratch. */
+/* Along any other axis, the running values are the results so far, in scratch. */
 static void combine_across_rows(tw_nest *n, const tw_task *task, tw_value **vectors)
 {
     const tw_op *op = task->op;
@@ -291,7 +323,7 @@ void tw_combine_vector(tw_nest *n, const tw_task *task, tw_value **carried)
 static tw_value *half_of(tw_lowering *l, tw_value *vector, int first, int lanes)
 {
     return lanes > 1 ? tw_emit_shuffle(l, vector, vector, first, 1, lanes)
-                     : tw_emit_extract(l, vector, tw_emit_index(l, first));
+                     : tw_emit_extract(l, vector, first);
 }
 
 void tw_combine_end(tw_nest *n, const tw_task *task, tw_value **carried)
@@ -315,13 +347,10 @@ void tw_combine_end(tw_nest *n, const tw_task *task, tw_value **carried)
     }
     tw_index whole = tw_nest_index(n, op->operands[0]->type);
     tw_index index = without_axis(&whole, op->operands[0]->type.rank, whole.lane_axis);
-    for (int i = 0; i < op->result_count; i++) {
-        const tw_value *result = op->results[i];
-        if (result->type.rank == 0)
-            l->scalars[result->id] = carried[i];
-        else
-            tw_emit_write(
-                l, tw_stored_address(n, tw_plan_tile(l->plan, result)->area, result->type, &index),
-                carried[i]);
+    if (op->results[0]->type.rank > 0) {
+        write_results(n, op, carried, &index);
+        return;
     }
+    for (int i = 0; i < op->result_count; i++)
+        l->scalars[op->results[i]->id] = carried[i];
 }

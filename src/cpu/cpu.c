@@ -51,7 +51,7 @@ static tw_image describe(const tw_plan *plan)
         .name = plan->kernel->name,
         .parameters = parameters,
         .parameter_count = count,
-        .scratch_size = (uint64_t)plan->scratch_size,
+
     };
 }
 

@@ -2,12 +2,14 @@
    lane becomes scalar code outside the row's loops. */
 #include "cpu/nest.h"
 
+#include <stdlib.h>
+
 tw_index tw_nest_index(const tw_nest *n, tw_type type)
 {
-    tw_index index = {.lane_axis = tw_type_inner_axis(type)};
+    tw_index index = {.lane_axis = tw_lane_axis(type)};
     int used = 0;
-    for (int axis = 0; axis < index.lane_axis; axis++) {
-        if (type.shape[axis] > 1)
+    for (int axis = 0; axis < type.rank; axis++) {
+        if (type.shape[axis] > 1 && axis != index.lane_axis)
             index.at[axis] = n->counters.items[used++];
     }
     return index;
@@ -74,13 +76,20 @@ tw_value *tw_nest_mask(tw_nest *n, const tw_op *access, const tw_index *index)
     return tw_ir_binary(n->l->b, TW_OP_AND, tw_emit_splat(n->l, mask, n->lanes), n->body->active);
 }
 
-tw_value *tw_nest_contiguous(tw_nest *n, const tw_value *pointers, const tw_index *index)
+bool tw_nest_is_dense(const tw_nest *n, const tw_value *pointers, const tw_index *index)
 {
-    if (!tw_progress_is_contiguous(
-            tw_progress_along(n->l->plan->addresses, pointers, index->lane_axis)))
-        return NULL;
-    return tw_ir_binary(n->l->b, TW_OP_OFFSET, tw_site_get(&n->origins, pointers, index),
-                        n->body->position);
+    tw_progress progress = tw_progress_along(n->l->plan->addresses, pointers, index->lane_axis);
+    int least = n->l->features->least_masked_bytes;
+    bool can_skip_gaps = least > 0 && (int)tw_dtype_size(pointers->type.pointee) >= least;
+    return tw_progress_is_dense(progress) && (llabs(progress.step) == 1 || can_skip_gaps);
+}
+
+tw_place tw_nest_place(tw_nest *n, const tw_value *pointers, const tw_index *index)
+{
+    int64_t step = tw_progress_along(n->l->plan->addresses, pointers, index->lane_axis).step;
+    tw_value *passed = tw_emit_with(n->l, TW_OP_MUL, n->body->position, step);
+    tw_value *origin = tw_site_get(&n->origins, pointers, index);
+    return (tw_place){tw_ir_binary(n->l->b, TW_OP_OFFSET, origin, passed), step};
 }
 
 static tw_value *load_vector(tw_nest *n, const tw_op *op, const tw_index *index)
@@ -94,9 +103,8 @@ static tw_value *load_vector(tw_nest *n, const tw_op *op, const tw_index *index)
     if (tw_value_equals(mask, 0))
         return other;
     other = tw_emit_splat(l, other, n->lanes);
-    tw_value *first = tw_nest_contiguous(n, pointers, index);
-    if (first)
-        return tw_emit_op(l, TW_OP_READ, other->type, (tw_value *[]){first, mask, other});
+    if (tw_nest_is_dense(n, pointers, index))
+        return tw_strided_read(l, tw_nest_place(n, pointers, index), mask, other);
     tw_value *shared = tw_site_get(&n->origins, pointers, index);
     if (shared) {
         tw_value *wanted = tw_emit_op(l, TW_OP_ANY, tw_type_scalar(TW_BOOL), &mask);

@@ -36,11 +36,8 @@ tw_value *tw_emit_op(tw_lowering *l, tw_opcode code, tw_type type, tw_value *con
     return tw_ir_value(l->b, &spec);
 }
 
-tw_value *tw_emit_shuffle(tw_lowering *l, tw_value *x, tw_value *y, int first, int step, int lanes)
+tw_value *tw_emit_pick(tw_lowering *l, tw_value *x, tw_value *y, const int64_t *picks, int lanes)
 {
-    int64_t *picks = TW_NEW_ARRAY(l->b->c, int64_t, lanes);
-    for (int i = 0; i < lanes; i++)
-        picks[i] = first + i * step;
     tw_type type = tw_type_with_length(l->b->c, x->type, 0, lanes);
     tw_op_spec spec = {
         .code = TW_OP_SHUFFLE,
@@ -54,12 +51,18 @@ tw_value *tw_emit_shuffle(tw_lowering *l, tw_value *x, tw_value *y, int first, i
     return tw_ir_value(l->b, &spec);
 }
 
-tw_value *tw_emit_extract(tw_lowering *l, tw_value *vector, tw_value *lane)
+tw_value *tw_emit_shuffle(tw_lowering *l, tw_value *x, tw_value *y, int first, int step, int lanes)
 {
-    if (vector->type.rank == 0)
-        return vector;
-    return tw_emit_op(l, TW_OP_EXTRACT, tw_type_element(vector->type),
-                      (tw_value *[]){vector, lane});
+    int64_t *picks = TW_NEW_ARRAY(l->b->c, int64_t, lanes);
+    for (int i = 0; i < lanes; i++)
+        picks[i] = first + i * step;
+    return tw_emit_pick(l, x, y, picks, lanes);
+}
+
+tw_value *tw_emit_extract(tw_lowering *l, tw_value *vector, int lane)
+{
+    tw_value *operands[] = {vector, tw_emit_index(l, lane)};
+    return tw_emit_op(l, TW_OP_EXTRACT, tw_type_element(vector->type), operands);
 }
 
 tw_value *tw_emit_scratch(tw_lowering *l, int64_t offset, tw_dtype dtype)

@@ -281,9 +281,6 @@ static const char *spell(const instruction *i)
         return shuffle(i);
     case TW_OP_EXTRACT:
         return tw_llvm_let(p, "extractelement %s %s, i64 %s", in[0].type, in[0].name, in[1].name);
-    case TW_OP_INSERT:
-        return tw_llvm_let(p, "insertelement %s %s, %s %s, i64 %s", in[0].type, in[0].name,
-                           in[2].type, in[2].name, in[1].name);
     case TW_OP_ANY:
         return differs_from_zero(
             p, "icmp ne", convert(p, "bitcast", in[0], tw_format(p->c, "i%d", i->type.shape[0])));

@@ -275,6 +275,7 @@ tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, 
         .image = image,
         .trips = 1,
     };
+    image->scratch_size = (uint64_t)plan->scratch_size;
     tw_type index = tw_type_scalar(TW_I64);
     tw_value *slots = entry_parameter(&l, "arguments", tw_type_pointer(TW_U64));
     l.context = entry_parameter(&l, "context", tw_type_pointer(TW_I32));

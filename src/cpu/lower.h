@@ -10,7 +10,7 @@
 #include "device/image.h"
 #include "ir/builder.h"
 
-/* Also sets the image's estimate of work, and whether it waits. */
+/* Also sets the image's scratch size, its estimate of work, and whether it waits. */
 tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, tw_image *image);
 
 /* The rest is shared by the files that lower. */
@@ -61,9 +61,11 @@ tw_value *tw_emit_truth(tw_lowering *l, bool value);
 tw_value *tw_emit_with(tw_lowering *l, tw_opcode code, tw_value *x, int64_t constant);
 tw_value *tw_emit_splat(tw_lowering *l, tw_value *value, int lanes);
 tw_value *tw_emit_op(tw_lowering *l, tw_opcode code, tw_type type, tw_value *const *operands);
+/* Lane i of the result is lane `picks[i]` of the two vectors laid end to end. */
+tw_value *tw_emit_pick(tw_lowering *l, tw_value *x, tw_value *y, const int64_t *picks, int lanes);
 /* Lane i of the result is lane `first + i * step` of the two vectors laid end to end. */
 tw_value *tw_emit_shuffle(tw_lowering *l, tw_value *x, tw_value *y, int first, int step, int lanes);
-tw_value *tw_emit_extract(tw_lowering *l, tw_value *vector, tw_value *lane);
+tw_value *tw_emit_extract(tw_lowering *l, tw_value *vector, int lane);
 
 tw_value *tw_emit_scratch(tw_lowering *l, int64_t offset, tw_dtype dtype);
 tw_value *tw_emit_area(tw_lowering *l, tw_area *area, tw_dtype dtype);

@@ -28,7 +28,8 @@ typedef struct {
 static int choose_lanes(const tw_lowering *l, const tw_step *step, int32_t length)
 {
     const tw_op *op = step->tasks.items[0]->op;
-    bool is_narrow = step->is_rare || (op && op->code == TW_OP_SCAN);
+    bool is_spread = tw_lane_axis(step->shape) != tw_type_inner_axis(step->shape);
+    bool is_narrow = step->is_rare || is_spread || (op && op->code == TW_OP_SCAN);
     int most = l->features->vector_bytes / LANE_BYTES * (is_narrow ? 1 : REGISTERS_PER_VECTOR);
     int lanes = 1;
     while (lanes < most && lanes < length)
@@ -65,12 +66,10 @@ static void lower_store(tw_nest *n, const tw_op *op)
     if (tw_value_equals(mask, 0))
         return;
     tw_value *vector = tw_nest_vector(n, op->operands[TW_ACCESS_VALUE]);
-    tw_value *first = tw_nest_contiguous(n, pointers, &index);
-    TW_INVARIANT(n->l->b->c, first || op->code == TW_OP_STORE);
     if (op->code == TW_OP_ATOMIC)
-        sum_atomically(n, first, mask, vector);
-    else if (first)
-        tw_emit_masked_write(n->l, first, mask, vector);
+        sum_atomically(n, tw_nest_place(n, pointers, &index).address, mask, vector);
+    else if (tw_nest_is_dense(n, pointers, &index))
+        tw_strided_write(n->l, tw_nest_place(n, pointers, &index), mask, vector);
     else
         tw_ir_store(n->l->b, tw_nest_vector(n, pointers), mask, vector);
 }
@@ -79,7 +78,7 @@ static void write_tile(tw_nest *n, tw_area *area, const tw_value *tile)
 {
     tw_index index = tw_nest_index(n, tile->type);
     if (area->needed)
-        tw_stored_write(n, tw_stored_address(n, area, tile->type, &index), tw_nest_vector(n, tile));
+        tw_stored_write(n, area, tile->type, &index, tw_nest_vector(n, tile));
 }
 
 /* Tiles go to scratch last, as one may take the place of another that a later task still reads. */
@@ -247,20 +246,32 @@ static tw_value **lower_remainder(row_builder *r, const tw_run *run, tw_value *f
     return tw_ir_if(l->b, is_dead, false, dead, general)->results;
 }
 
-/* Finds the run at `start` afresh, takes its mask-free vectors, then one step more. */
-static tw_value **lower_run(row_builder *r, tw_value *start, tw_value **carried)
+/* Takes what mask-free vectors the run has at `start`, then one step more. */
+static tw_value **lower_run(row_builder *r, const tw_run *first, tw_value *start,
+                            tw_value **carried)
 {
     tw_lowering *l = r->n.l;
-    tw_run run = tw_run_from(&r->n, &r->survey, start);
+    tw_run run = first->restarts ? tw_run_from(&r->n, &r->survey, start) : *first;
     if (!r->has_whole_vectors)
         return lower_remainder(r, &run, start, carried);
-    tw_value *is_aligned = tw_ir_binary(l->b, TW_OP_EQ, start, round_down(r, start));
-    tw_value *stop = tw_ir_select(l->b, is_aligned, round_down(r, run.full_end), start);
+    tw_value *is_full = tw_ir_binary(l->b, TW_OP_EQ, start, round_down(r, start));
+    if (run.full_start)
+        is_full = tw_ir_binary(l->b, TW_OP_AND, is_full,
+                               tw_ir_binary(l->b, TW_OP_LE, run.full_start, start));
+    tw_value *stop = tw_ir_binary(l->b, TW_OP_MAX, round_down(r, run.full_end), start);
+    stop = tw_ir_select(l->b, is_full, stop, start);
     carried = lower_vectors(r, BOUNDS_HOLD, start, stop, carried);
-    tw_value *unfinished = tw_ir_binary(l->b, TW_OP_LT, stop, run.end);
+    tw_value *unfinished =
+        tw_ir_binary(l->b, TW_OP_LT, stop, run.restarts ? run.end : tw_emit_index(l, r->n.length));
     tw_ir_open(l->b, false);
     return tw_emit_branch_end(l, unfinished, false, lower_remainder(r, &run, stop, carried),
                               with_position(r, carried, stop), r->carried_count + 1);
+}
+
+/* Whether the mask-free loop can only start at the row's beginning. */
+static bool starts_full(const tw_run *first)
+{
+    return !first->restarts && !first->full_start;
 }
 
 /* Steps from `start` to the end of the row. */
@@ -272,7 +283,7 @@ static tw_value **lower_steps(row_builder *r, const tw_run *first, tw_value *sta
     tw_region *regions[2];
     for (int i = 0; i < TW_COUNT_OF(regions); i++) {
         /* What the steps alone need stays with them, since a full row takes none. */
-        regions[i] = tw_ir_open(l->b, first->restarts);
+        regions[i] = tw_ir_open(l->b, !starts_full(first));
         for (int j = 0; j <= r->carried_count; j++)
             tw_ir_argument(l->b, regions[i], initial[j]->type);
         tw_value **state = regions[i]->arguments.items;
@@ -281,8 +292,8 @@ static tw_value **lower_steps(row_builder *r, const tw_run *first, tw_value *sta
             tw_value *more = tw_emit_with(l, TW_OP_LT, position, r->n.length);
             tw_ir_close(l->b, &more, 1);
         } else {
-            state = first->restarts ? lower_run(r, position, state)
-                                    : lower_remainder(r, first, position, state);
+            state = starts_full(first) ? lower_remainder(r, first, position, state)
+                                       : lower_run(r, first, position, state);
             tw_ir_close(l->b, state, r->carried_count + 1);
         }
     }
@@ -296,7 +307,7 @@ static tw_value **lower_row(row_builder *r, tw_value **carried)
     tw_run first = tw_run_from(&r->n, &r->survey, start);
     r->is_one_run = tw_value_equals(first.end, r->n.length);
     first.restarts &= !r->is_one_run;
-    if (r->has_whole_vectors && !first.restarts) {
+    if (r->has_whole_vectors && starts_full(&first)) {
         tw_value *stop = round_down(r, first.full_end);
         carried = lower_vectors(r, BOUNDS_HOLD, start, stop, carried);
         start = stop;
@@ -322,8 +333,8 @@ static void each_carrier(row_builder *r, tw_value **carried,
 
 void tw_lower_nest(tw_lowering *l, const tw_step *step)
 {
-    int inner = tw_type_inner_axis(step->shape);
-    int32_t length = inner < 0 ? 1 : step->shape.shape[inner];
+    int lane_axis = tw_lane_axis(step->shape);
+    int32_t length = lane_axis < 0 ? 1 : step->shape.shape[lane_axis];
     row_builder r = {
         .n = {.l = l, .step = step, .lanes = choose_lanes(l, step, length), .length = length}};
     r.has_whole_vectors = length >= r.n.lanes && !step->is_rare;
@@ -335,8 +346,8 @@ void tw_lower_nest(tw_lowering *l, const tw_step *step)
             lanewise_size += LANEWISE_INSTRUCTIONS * r.n.lanes;
     }
     tw_loop loops[TW_MAX_RANK];
-    for (int axis = 0; axis < inner; axis++) {
-        if (step->shape.shape[axis] == 1)
+    for (int axis = 0; axis < step->shape.rank; axis++) {
+        if (step->shape.shape[axis] == 1 || axis == lane_axis)
             continue;
         tw_loop *loop = &loops[r.n.counters.count];
         *loop = tw_emit_loop(l, tw_emit_index(l, 0), tw_emit_index(l, step->shape.shape[axis]), 1,

@@ -1,7 +1,7 @@
 /* What the files that lower one loop nest share.
 
-   A nest has a scalar loop for each outer axis, and takes each row a vector at a time. Vectors
-   start at multiples of their length, so an element always has the same lane. */
+   A nest takes its lane axis, the row, a vector at a time, and has a scalar loop for each other.
+   Vectors start at multiples of their length, so an element always has the same lane. */
 #ifndef TW_CPU_NEST_H
 #define TW_CPU_NEST_H
 
@@ -41,9 +41,22 @@ typedef struct tw_nest {
     tw_values counters; /* of the outer loops */
     tw_region *row;
     tw_map elements; /* single elements, which are computed outside the bodies */
-    tw_map origins;  /* for a contiguous or flat tile of pointers, its value at position 0 */
+    tw_map origins;  /* for a dense or flat tile of pointers, its value at position 0 */
     tw_body *body;
 } tw_nest;
+
+/* The first lane's element, and how many elements apart the lanes are. */
+typedef struct tw_place {
+    tw_value *address;
+    int64_t step;
+} tw_place;
+
+/* strided.c: for a step of at most TW_MAX_DENSE_STEP either way, but not 0. */
+/* With a NULL mask it reads the gaps too, and `other` only gives the type. */
+tw_value *tw_strided_read(tw_lowering *l, tw_place at, tw_value *mask, tw_value *other);
+void tw_strided_write(tw_lowering *l, tw_place at, tw_value *mask, tw_value *vector);
+/* The same without a masked store: it writes back whatever else is there. */
+void tw_strided_blend(tw_lowering *l, tw_place at, tw_value *mask, tw_value *vector);
 
 /* element.c */
 /* The nest's current vector, in a tile with the nest's lanes. */
@@ -63,15 +76,19 @@ tw_value *tw_nest_value(tw_nest *n, const tw_value *tile, const tw_index *index)
 tw_value *tw_nest_vector(tw_nest *n, const tw_value *tile);
 /* The active lanes of an access whose mask is true. */
 tw_value *tw_nest_mask(tw_nest *n, const tw_op *access, const tw_index *index);
-/* The address of the vector's first lane if the pointers are contiguous, else NULL. */
-tw_value *tw_nest_contiguous(tw_nest *n, const tw_value *pointers, const tw_index *index);
+/* Whether the target reaches a vector of these pointers without a gather or scatter. */
+bool tw_nest_is_dense(const tw_nest *n, const tw_value *pointers, const tw_index *index);
+/* For dense pointers. */
+tw_place tw_nest_place(tw_nest *n, const tw_value *pointers, const tw_index *index);
 
 /* stored.c: tiles in scratch. */
-tw_value *tw_stored_address(tw_nest *n, tw_area *area, tw_type type, const tw_index *index);
+
 tw_value *tw_stored_read(tw_nest *n, const tw_value *kept, const tw_index *index);
 /* For an op that takes its source tiles from their areas. */
 tw_value *tw_stored_rearrange(tw_nest *n, const tw_op *op, const tw_index *index);
-void tw_stored_write(tw_nest *n, tw_value *address, tw_value *vector);
+/* A vector's active lanes, or one scalar, of a tile of type `type`. */
+void tw_stored_write(tw_nest *n, tw_area *area, tw_type type, const tw_index *index,
+                     tw_value *value);
 
 /* runs.c: where a row's addresses are affine and its masks are known. */
 typedef struct tw_masked {
@@ -80,17 +97,18 @@ typedef struct tw_masked {
 } tw_masked;
 
 typedef struct tw_survey {
-    tw_sites pointers; /* contiguous or flat */
+    tw_sites pointers; /* dense or flat */
     TW_LIST(tw_masked) masks;
 } tw_survey;
 
 /* Positions along the row. */
 typedef struct tw_run {
     tw_value *end;
-    tw_value *full_end;  /* up to here, every bound holds */
-    tw_value *live_end;  /* from here to `end`, every mask that has bounds is false */
-    bool is_all_or_none; /* nothing lies between those two */
-    bool restarts;       /* a `%` or `//` makes further runs likely */
+    tw_value *full_start; /* between these two, every bound holds; NULL for the run's start */
+    tw_value *full_end;
+    tw_value *live_end; /* from here to `end`, every mask that has bounds is false */
+
+    bool restarts; /* a `%` or `//` makes further runs likely */
 } tw_run;
 
 tw_survey tw_survey_nest(tw_nest *n);

@@ -33,7 +33,7 @@ static bool is_contiguous_load(const placer *p, const tw_op *load)
 {
     const tw_value *pointers = load->operands[TW_ACCESS_POINTER];
     tw_progress along =
-        tw_progress_along(p->plan->addresses, pointers, tw_type_inner_axis(pointers->type));
+        tw_progress_along(p->plan->addresses, pointers, tw_lane_axis(pointers->type));
     return tw_progress_is_contiguous(along) || tw_progress_is_flat(along);
 }
 
@@ -110,9 +110,9 @@ static bool can_wait(const placer *p, const tw_op *load, const demand *d)
 static bool turns_data(const placer *p, const tw_op *op)
 {
     const tw_value *result = op->results[0];
-    int inner = tw_type_inner_axis(result->type);
+
     return op->code == TW_OP_PERMUTE &&
-           op->attributes[inner] != tw_type_inner_axis(op->operands[0]->type) &&
+           op->attributes[tw_lane_axis(result->type)] != tw_lane_axis(op->operands[0]->type) &&
            !tw_address_is_formula(p->plan->addresses, result);
 }
 

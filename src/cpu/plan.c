@@ -1,5 +1,7 @@
 #include "cpu/plan.h"
 
+#include <stdlib.h>
+
 tw_plan *tw_plan_make(tw_compiler *c, const tw_function *kernel)
 {
     tw_plan *plan = TW_NEW(c, tw_plan);
@@ -86,6 +88,27 @@ const tw_value *tw_dot_source(const tw_value *operand, bool *transposed)
     *transposed = permute && permute->attributes[rank - 1] == rank - 2 &&
                   permute->attributes[rank - 2] == rank - 1;
     return *transposed ? permute->operands[0] : operand;
+}
+
+/* Rows of a few elements would leave most lanes idle. */
+int tw_lane_axis(tw_type type)
+{
+    enum {
+        WORTHWHILE_LENGTH = 16
+    };
+    int64_t step = 1;
+    for (int axis = type.rank - 1; axis >= 0 && step <= TW_MAX_DENSE_STEP; axis--) {
+        if (type.shape[axis] >= WORTHWHILE_LENGTH)
+            return axis;
+        step *= type.shape[axis];
+    }
+    return tw_type_inner_axis(type);
+}
+
+bool tw_progress_is_dense(tw_progress progress)
+{
+    return progress.kind == TW_STEPPED && progress.step != 0 &&
+           llabs(progress.step) <= TW_MAX_DENSE_STEP;
 }
 
 bool tw_is_zero(const tw_value *value)

@@ -13,7 +13,9 @@ enum {
     /* Scratch begins with room for the records that routines take. */
     TW_RECORD_BYTES = 1024,
     /* A vector may be read this far past either end of an area. */
-    TW_OVERRUN_BYTES = 1024
+    TW_OVERRUN_BYTES = 1024,
+    /* Lanes up to this many elements apart are shuffled rather than gathered. */
+    TW_MAX_DENSE_STEP = 4
 };
 
 /* A dense, row-major tile in scratch. Areas that are merged share their memory. */
@@ -110,6 +112,10 @@ tw_area *tw_plan_destination(const tw_plan *plan, const tw_op *control, int resu
 bool tw_plan_transposes(const tw_plan *plan, const tw_op *op);
 /* A `dot` operand without any exchange of its last two axes, which only changes strides. */
 const tw_value *tw_dot_source(const tw_value *operand, bool *transposed);
+/* The axis that a nest over this shape takes a vector at a time, or -1 for a single element. */
+int tw_lane_axis(tw_type type);
+/* Whether lanes that progress like this lie close together, but not at one place. */
+bool tw_progress_is_dense(tw_progress progress);
 bool tw_is_zero(const tw_value *value);
 
 #endif

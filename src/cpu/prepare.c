@@ -1,6 +1,6 @@
 #include "cpu/prepare.h"
 
-#include "pass/address.h"
+#include "cpu/plan.h"
 #include "pass/lanewise.h"
 #include "pass/rewrite.h"
 
@@ -13,8 +13,8 @@ typedef struct {
 static int better_inner_axis(const preparer *p, const tw_value *pointers)
 {
     int inner = tw_type_inner_axis(pointers->type);
-    tw_progress along = tw_progress_along(p->addresses, pointers, inner);
-    if (tw_type_long_axes(pointers->type) != 2 || tw_progress_is_contiguous(along) ||
+    tw_progress along = tw_progress_along(p->addresses, pointers, tw_lane_axis(pointers->type));
+    if (tw_type_long_axes(pointers->type) != 2 || tw_progress_is_dense(along) ||
         tw_progress_is_flat(along))
         return -1;
     for (int axis = 0; axis < inner; axis++) {
@@ -140,7 +140,7 @@ static tw_value *scalar_atomic(tw_builder *b, const tw_op *op, tw_value *const *
 static bool sums_along_rows(const preparer *p, const tw_op *op)
 {
     const tw_value *pointers = op->operands[TW_ACCESS_POINTER];
-    int inner = tw_type_inner_axis(pointers->type);
+    int inner = tw_lane_axis(pointers->type);
     return op->code == TW_OP_ATOMIC && op->attributes[0] == TW_ATOMIC_ADD &&
            op->results[0]->type.dtype == TW_F32 && p->use_counts[op->results[0]->id] == 0 &&
            tw_progress_is_contiguous(tw_progress_along(p->addresses, pointers, inner));

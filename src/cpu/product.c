@@ -130,8 +130,8 @@ static tw_value *live_length(affine_test *t, const tw_value *mask, int axis)
     tw_survey survey = {.masks = {.items = &own, .count = own.bounds.count > 0}};
     tw_run run = tw_run_from(&t->n, &survey, tw_emit_index(l, 0));
     require(t, TW_OP_EQ, run.end, tw_emit_index(l, t->n.length));
-    if (!run.is_all_or_none)
-        require(t, TW_OP_LE, tw_ir_binary(l->b, TW_OP_MIN, run.live_end, run.end), run.full_end);
+    if (run.full_start)
+        require(t, TW_OP_LE, run.full_start, tw_emit_index(l, 0));
     return run.full_end;
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     tw_value *start;
     /* Counts of elements from the start, or NULL while nothing limits them. */
     tw_value *length;
+    tw_value *failing; /* before the lower bounds hold */
     tw_value *full;
     tw_value *live;
     bool restarts;
@@ -59,7 +60,7 @@ static void survey_access(tw_nest *n, tw_survey *survey, const tw_op *access, co
 {
     const tw_value *pointers = access->operands[TW_ACCESS_POINTER];
     tw_progress progress = progress_at(n, pointers, index);
-    if (tw_progress_is_contiguous(progress) ||
+    if (tw_nest_is_dense(n, pointers, index) ||
         (tw_progress_is_flat(progress) && access->code == TW_OP_LOAD))
         TW_PUSH(n->l->b->c, &survey->pointers, (tw_site){pointers, *index});
     const tw_value *mask = access->operands[TW_ACCESS_MASK];
@@ -204,25 +205,26 @@ static void limit_run(run_search *s, const tw_value *tile, const tw_index *index
         stop_at_rollover(s, op, index);
 }
 
-/* For how many elements from the run's start the bound holds. `closing` is how fast its left side
-   gains on its right. */
-static tw_value *count_holding(run_search *s, const tw_site *bound, int64_t closing)
+/* For how many elements from the run's start the bound keeps its first side: true for an upper
+   bound, false for a lower one. `closing` is how fast its left side gains on its right. */
+static tw_value *count_to_crossing(run_search *s, const tw_site *bound, int64_t closing)
 {
     tw_lowering *l = s->n->l;
-    const tw_op *op = bound->tile->op;
-    if (closing <= 0)
+    if (closing == 0)
         return tw_ir_select(l->b, at_start(s, bound->tile, &bound->index),
                             tw_emit_index(l, s->n->length), tw_emit_index(l, 0));
-    tw_value *gap = difference(s->n, at_start(s, op->operands[0], &bound->index),
-                               at_start(s, op->operands[1], &bound->index));
-    return count_within(s->n, tw_emit_with(l, TW_OP_SUB, gap, op->code == TW_OP_LT), closing);
+    const tw_op *op = bound->tile->op;
+    bool is_lower = closing < 0;
+    tw_value *gap = difference(s->n, at_start(s, op->operands[is_lower], &bound->index),
+                               at_start(s, op->operands[!is_lower], &bound->index));
+    bool is_strict = (op->code == TW_OP_LT) != is_lower;
+    return count_within(s->n, tw_emit_with(l, TW_OP_SUB, gap, is_strict), llabs(closing));
 }
 
 static void apply_mask(run_search *s, const tw_masked *masked)
 {
     tw_nest *n = s->n;
-    tw_value *holds = NULL;
-    tw_value *may_hold = NULL;
+    tw_value *live = NULL;
     for (int i = 0; i < masked->bounds.count; i++) {
         const tw_site *bound = &masked->bounds.items[i];
         tw_value *const *sides = bound->tile->op->operands;
@@ -231,13 +233,16 @@ static void apply_mask(run_search *s, const tw_masked *masked)
         if (progress_at(n, bound->tile, &bound->index).kind == TW_BOUND)
             closing = progress_at(n, sides[0], &bound->index).step -
                       progress_at(n, sides[1], &bound->index).step;
-        tw_value *count = count_holding(s, bound, closing);
-        tighten(n, TW_OP_MIN, &holds, count);
+        tw_value *count = count_to_crossing(s, bound, closing);
+        uint64_t known = 0;
         if (closing >= 0)
-            tighten(n, TW_OP_MIN, &may_hold, count);
+            tighten(n, TW_OP_MIN, &live, count);
+        else if (!tw_value_constant(count, &known) || (int64_t)known > 0)
+            tighten(n, TW_OP_MAX, &s->failing, count);
     }
-    tighten(n, TW_OP_MIN, &s->full, holds);
-    tighten(n, TW_OP_MAX, &s->live, may_hold ? may_hold : tw_emit_index(n->l, n->length));
+    if (live)
+        tighten(n, TW_OP_MIN, &s->full, live);
+    tighten(n, TW_OP_MAX, &s->live, live ? live : tw_emit_index(n->l, n->length));
 }
 
 static void apply_pointers(run_search *s, const tw_site *site)
@@ -269,10 +274,11 @@ tw_run tw_run_from(tw_nest *n, const tw_survey *survey, tw_value *start)
     tw_value *end = advanced(&s, s.length, tw_emit_index(n->l, n->length));
     return (tw_run){
         .end = end,
+        .full_start = s.failing ? tw_ir_binary(n->l->b, TW_OP_ADD, start, s.failing) : NULL,
         .full_end =
             s.full ? tw_ir_binary(n->l->b, TW_OP_MAX, advanced(&s, s.full, end), start) : end,
         .live_end = s.live ? tw_ir_binary(n->l->b, TW_OP_ADD, start, s.live) : end,
-        .is_all_or_none = s.full == s.live,
+
         .restarts = s.restarts,
     };
 }

@@ -284,7 +284,10 @@ static void schedule_dot(timeline *t, const tw_op *op)
         }
         note_value(t->s, task, source, false);
         step->staging[i] = TW_NEW(c, tw_step);
-        *step->staging[i] = (tw_step){.is_nest = true, .is_rare = true, .shape = source->type};
+        /* A `%` that wraps rows around makes every tile at the edge go this way. */
+        bool is_rare =
+            !tw_address_may_repeat(t->s->plan->addresses, source->op->operands[TW_ACCESS_POINTER]);
+        *step->staging[i] = (tw_step){.is_nest = true, .is_rare = is_rare, .shape = source->type};
         TW_PUSH(c, &step->staging[i]->tasks, new_move(t->s, source, false));
     }
     if (!tw_is_zero(op->operands[2]))

@@ -194,10 +194,14 @@ static int by_first_write(const void *left, const void *right)
     return (int)((*a)->offset - (*b)->offset);
 }
 
+static int64_t aligned_up(int64_t bytes)
+{
+    return (bytes + TW_SCRATCH_ALIGNMENT - 1) / TW_SCRATCH_ALIGNMENT * TW_SCRATCH_ALIGNMENT;
+}
+
 static int64_t footprint(const tw_area *area)
 {
-    int64_t size =
-        (area->size + TW_SCRATCH_ALIGNMENT - 1) / TW_SCRATCH_ALIGNMENT * TW_SCRATCH_ALIGNMENT;
+    int64_t size = aligned_up(area->size);
     return size % PAGE_BYTES == 0 ? size + SKEW_BYTES : size;
 }
 
@@ -244,5 +248,5 @@ void tw_plan_allocate(tw_plan *plan)
         if (roots[i]->offset + roots[i]->size > end)
             end = roots[i]->offset + roots[i]->size;
     }
-    plan->scratch_size = end + TW_OVERRUN_BYTES;
+    plan->scratch_size = aligned_up(end) + TW_OVERRUN_BYTES;
 }

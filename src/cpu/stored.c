@@ -2,11 +2,7 @@
    lanes that do are never active. */
 #include "cpu/nest.h"
 
-/* The first lane's element, and how many elements apart the lanes are; 0 for a single element. */
-typedef struct {
-    tw_value *address;
-    int64_t lane_stride;
-} place;
+#include <stdlib.h>
 
 static int64_t stride_of(tw_type type, int axis)
 {
@@ -24,8 +20,8 @@ static tw_value *position_on(const tw_nest *n, const tw_index *index, int axis)
 }
 
 /* As `index` says, but at `position` along `axis`, where each lane then moves by `step`. */
-static place locate(tw_nest *n, tw_value *base, tw_type type, const tw_index *index, int axis,
-                    tw_value *position, int64_t step)
+static tw_place locate(tw_nest *n, tw_value *base, tw_type type, const tw_index *index, int axis,
+                       tw_value *position, int64_t step)
 {
     tw_value *offset = tw_emit_index(n->l, 0);
     for (int each = 0; each < type.rank; each++) {
@@ -33,22 +29,22 @@ static place locate(tw_nest *n, tw_value *base, tw_type type, const tw_index *in
         offset = tw_ir_binary(n->l->b, TW_OP_ADD, offset,
                               tw_emit_with(n->l, TW_OP_MUL, along, stride_of(type, each)));
     }
-    place found = {tw_ir_binary(n->l->b, TW_OP_OFFSET, base, offset), 0};
+    tw_place found = {tw_ir_binary(n->l->b, TW_OP_OFFSET, base, offset), 0};
     if (index->lane_axis != TW_NO_LANES)
-        found.lane_stride =
-            stride_of(type, index->lane_axis) * (index->lane_axis == axis ? step : 1);
+        found.step = stride_of(type, index->lane_axis) * (index->lane_axis == axis ? step : 1);
     return found;
 }
 
-static place locate_plainly(tw_nest *n, tw_value *base, tw_type type, const tw_index *index)
+static tw_place locate_plainly(tw_nest *n, tw_value *base, tw_type type, const tw_index *index)
 {
     return locate(n, base, type, index, -1, NULL, 1);
 }
 
-static tw_value *gather(tw_nest *n, place from, tw_value *further, tw_type element, tw_value *mask)
+static tw_value *gather(tw_nest *n, tw_place from, tw_value *further, tw_type element,
+                        tw_value *mask)
 {
     tw_lowering *l = n->l;
-    tw_value *offsets = tw_emit_with(l, TW_OP_MUL, tw_ir_iota(l->b, n->lanes), from.lane_stride);
+    tw_value *offsets = tw_emit_with(l, TW_OP_MUL, tw_ir_iota(l->b, n->lanes), from.step);
     if (further)
         offsets = tw_ir_binary(l->b, TW_OP_ADD, offsets, further);
     tw_value *pointers =
@@ -57,32 +53,15 @@ static tw_value *gather(tw_nest *n, place from, tw_value *further, tw_type eleme
     return tw_ir_load(l->b, pointers, mask, zeros, false);
 }
 
-static tw_value *read_place(tw_nest *n, place from, tw_type type)
+/* A step of 0 gives a scalar. */
+static tw_value *read_place(tw_nest *n, tw_place from, tw_type type)
 {
-    tw_lowering *l = n->l;
-    int lanes = n->lanes;
-    if (from.lane_stride == 0)
-        return tw_emit_read(l, from.address, tw_type_element(type));
-    tw_type vector = tw_type_tile(l->b->c, type, 1, (int32_t[]){lanes});
-    if (from.lane_stride == 1)
-        return tw_emit_read(l, from.address, vector);
-    if (from.lane_stride == -1) {
-        tw_value *backward =
-            tw_emit_read(l, tw_emit_with(l, TW_OP_OFFSET, from.address, 1 - lanes), vector);
-        return tw_emit_shuffle(l, backward, backward, lanes - 1, -1, lanes);
-    }
-    if (from.lane_stride == 2) {
-        tw_value *low = tw_emit_read(l, from.address, vector);
-        tw_value *high =
-            tw_emit_read(l, tw_emit_with(l, TW_OP_OFFSET, from.address, lanes), vector);
-        return tw_emit_shuffle(l, low, high, 0, 2, lanes);
-    }
+    tw_value *zero = tw_ir_constant(n->l->b, tw_type_element(type), 0);
+    if (from.step == 0)
+        return tw_emit_read(n->l, from.address, zero->type);
+    if (llabs(from.step) <= TW_MAX_DENSE_STEP)
+        return tw_strided_read(n->l, from, NULL, tw_emit_splat(n->l, zero, n->lanes));
     return gather(n, from, NULL, type, n->body->active);
-}
-
-tw_value *tw_stored_address(tw_nest *n, tw_area *area, tw_type type, const tw_index *index)
-{
-    return locate_plainly(n, tw_emit_area(n->l, area, type.dtype), type, index).address;
 }
 
 tw_value *tw_stored_read(tw_nest *n, const tw_value *kept, const tw_index *index)
@@ -130,8 +109,8 @@ static tw_value *read_concat(tw_nest *n, const tw_op *op, const tw_index *index)
     tw_value *parts[2];
     for (int i = 0; i < TW_COUNT_OF(parts); i++) {
         const tw_value *part = op->operands[i];
-        place from = locate(n, tw_emit_tile(l, part), part->type, index, axis, positions[i], 1);
-        if (across_lanes && from.lane_stride > 1) {
+        tw_place from = locate(n, tw_emit_tile(l, part), part->type, index, axis, positions[i], 1);
+        if (across_lanes && from.step > 1) {
             tw_value *own = i == 0 ? in_first : tw_ir_not(l->b, in_first);
             parts[i] = gather(n, from, NULL, part->type,
                               tw_ir_binary(l->b, TW_OP_AND, own, n->body->active));
@@ -154,7 +133,7 @@ static tw_value *read_gathered(tw_nest *n, const tw_op *op, const tw_index *inde
                           source->type.shape[axis] - 1);
     if (chosen->type.rank == 0)
         return read_along(n, source, index, axis, tw_ir_cast(l->b, chosen, TW_I64), 0);
-    place start =
+    tw_place start =
         locate(n, tw_emit_tile(l, source), source->type, index, axis, tw_emit_index(l, 0), 0);
     tw_value *further =
         tw_emit_with(l, TW_OP_MUL, tw_ir_cast(l->b, chosen, TW_I32), stride_of(source->type, axis));
@@ -177,23 +156,19 @@ tw_value *tw_stored_rearrange(tw_nest *n, const tw_op *op, const tw_index *index
     return tw_stored_read(n, op->operands[0], &source);
 }
 
-void tw_stored_write(tw_nest *n, tw_value *address, tw_value *vector)
+void tw_stored_write(tw_nest *n, tw_area *area, tw_type type, const tw_index *index,
+                     tw_value *value)
 {
-    enum {
-        /* Narrower vector units have slow masked stores, or none. */
-        MASKING_VECTOR_BYTES = 64
-    };
     tw_lowering *l = n->l;
-    tw_value *active = n->body->active;
-    if (tw_value_equals(active, 1) || l->features->vector_bytes >= MASKING_VECTOR_BYTES) {
-        tw_emit_masked_write(l, address, active, vector);
+    tw_place to = locate_plainly(n, tw_emit_area(l, area, type.dtype), type, index);
+    if (to.step == 0) {
+        tw_emit_write(l, to.address, value);
         return;
     }
-    /* Idle lanes may lie in the next area, whose bytes would not survive being read as bools. */
-    if (vector->type.dtype == TW_BOOL) {
-        address = tw_ir_bitcast(l->b, address, tw_type_pointer(TW_U8));
-        vector = tw_ir_cast(l->b, vector, TW_U8);
-    }
-    tw_emit_write(l, address,
-                  tw_ir_select(l->b, active, vector, tw_emit_read(l, address, vector->type)));
+    /* Where only wide elements have masked stores, those are slow too. */
+    bool is_whole = to.step == 1 && tw_value_equals(n->body->active, 1);
+    if (is_whole || l->features->least_masked_bytes == 1)
+        tw_strided_write(l, to, n->body->active, value);
+    else
+        tw_strided_blend(l, to, n->body->active, value);
 }

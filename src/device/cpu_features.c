@@ -16,10 +16,11 @@ static const struct {
     tw_cpu_features features;
     unsigned needs;
 } rows[] = {
-    {{"x86-64", X86_TRIPLE, "x86-64", "", 16, false}, TW_HAS_X86_64},
-    {{"avx2", X86_TRIPLE, "x86-64-v3", "+fast-gather", 32, true}, TW_HAS_AVX2},
-    {{"avx512", X86_TRIPLE, "x86-64-v4", "+fast-gather,-prefer-256-bit", 64, true}, TW_HAS_AVX512},
-    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon", 16, true}, TW_HAS_NEON},
+    {{"x86-64", X86_TRIPLE, "x86-64", "", 16, 0, false}, TW_HAS_X86_64},
+    {{"avx2", X86_TRIPLE, "x86-64-v3", "+fast-gather", 32, 4, true}, TW_HAS_AVX2},
+    {{"avx512", X86_TRIPLE, "x86-64-v4", "+fast-gather,-prefer-256-bit", 64, 1, true},
+     TW_HAS_AVX512},
+    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon", 16, 0, true}, TW_HAS_NEON},
 };
 
 #if defined(__x86_64__)

@@ -11,7 +11,8 @@ typedef struct tw_cpu_features {
     const char *llvm_processor;
     const char *llvm_features;
     int vector_bytes;
-    bool converts_fp16; /* has instructions between fp16 and fp32 */
+    int least_masked_bytes; /* the narrowest element with masked loads and stores; 0 for none */
+    bool converts_fp16;     /* has instructions between fp16 and fp32 */
 } tw_cpu_features;
 
 /* NULL for an unknown name. */

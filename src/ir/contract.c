@@ -425,19 +425,13 @@ static const char *check_shuffle(const tw_op *op)
     return NULL;
 }
 
-static const char *check_lane(const tw_op *op, tw_type lane)
+static const char *check_extract(const tw_op *op)
 {
     REQUIRE(operand(op, 0).rank == 1, "the first operand must be a vector");
     REQUIRE(is_scalar(operand(op, 1), TW_I64), "the lane number must be an i64 scalar");
-    REQUIRE(tw_type_equal(lane, tw_type_element(operand(op, 0))),
+    REQUIRE(tw_type_equal(result(op), tw_type_element(operand(op, 0))),
             "the lane must have the vector's element type");
     return NULL;
-}
-
-static const char *check_insert(const tw_op *op)
-{
-    REQUIRE(tw_type_equal(operand(op, 0), result(op)), "the result must have the vector's type");
-    return check_lane(op, operand(op, 2));
 }
 
 static const char *check_any(const tw_op *op)
@@ -553,9 +547,7 @@ static const char *check_row(const tw_op *op)
     case TW_OP_SHUFFLE:
         return check_shuffle(op);
     case TW_OP_EXTRACT:
-        return check_lane(op, result(op));
-    case TW_OP_INSERT:
-        return check_insert(op);
+        return check_extract(op);
     case TW_OP_ANY:
         return check_any(op);
     case TW_OP_STRING:

@@ -138,10 +138,8 @@ typedef enum tw_op_trait {
     X(WRITE,         "write",         3, 0, 0, TW_LOWERED | TW_WRITES)                             \
     /* Two vectors [lanes...]. Picks lanes of the pair laid end to end. */                         \
     X(SHUFFLE,       "shuffle",       2, TW_ANY_COUNT, 0, TW_LOWERED)                              \
-    /* A vector and an i64 lane number, taken modulo the length. */                                \
+    /* A vector and an i64 lane number in range. */                                                \
     X(EXTRACT,       "extract",       2, 0, 0, TW_LOWERED)                                         \
-    /* A vector, an i64 lane number in range, and the lane's new value. */                         \
-    X(INSERT,        "insert",        3, 0, 0, TW_LOWERED)                                         \
     /* Whether any lane of a bool vector is true. */                                               \
     X(ANY,           "any",           1, 0, 0, TW_LOWERED)                                         \
     /* "bytes". A pointer to that NUL-terminated string. */                                        \

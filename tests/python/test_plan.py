@@ -109,6 +109,7 @@ def test_a_product_reads_memory_and_accumulates_in_place():
         ("(i + n) % n", False),
         ("i // n * 77 + i % n", False),
         ("i // n", False),
+        ("n - i", False),
         ("i * n", True),
         ("i * i", True),
     ],
