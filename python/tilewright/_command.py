@@ -14,9 +14,9 @@ from typing import Any, NoReturn
 from . import __version__, _standin, tilewright_version
 
 _USAGE = """\
-usage: python -m tilewright FILE [ARGUMENT ...]
-       python -m tilewright -m MODULE [ARGUMENT ...]
-       python -m tilewright -c CODE [ARGUMENT ...]
+usage: python -m tilewright [--cuda-as-cpu] FILE [ARGUMENT ...]
+       python -m tilewright [--cuda-as-cpu] -m MODULE [ARGUMENT ...]
+       python -m tilewright [--cuda-as-cpu] -c CODE [ARGUMENT ...]
        python -m tilewright --help | --version"""
 
 _HELP = f"""\
@@ -25,6 +25,9 @@ _HELP = f"""\
 Runs a Python program with `import triton` giving Tilewright, in its child processes too.
 FILE is a script, a folder or zip file with a __main__.py, or - for standard input.
 Options for Python itself go first: python -u -m tilewright app.py
+
+options:
+  --cuda-as-cpu         PyTorch's "cuda" device means the CPU
 
 environment:
   TILEWRIGHT_CACHE_DIR  where compiled kernels are kept (default: ~/.cache/tilewright)
@@ -95,6 +98,10 @@ def _run_path(argv: list[str]) -> None:
 
 
 def _dispatch(arguments: list[str]) -> None:
+    while arguments[:1] == ["--cuda-as-cpu"]:
+        _standin.adapt_torch(cuda_as_cpu=True)
+        os.environ[_standin.CUDA_AS_CPU_VARIABLE] = "1"
+        arguments = arguments[1:]
     if arguments[:1] == ["--"] and arguments[1:]:
         _run_path(arguments[1:])
         return

@@ -1,5 +1,6 @@
 """Makes `triton` and its submodules other names for our own modules."""
 
+import functools
 import importlib
 import importlib.util
 import os
@@ -7,6 +8,11 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+
+from ._children._tilewright_after_import import after_import
+
+# Present in the environment of the children of `python -m tilewright --cuda-as-cpu`.
+CUDA_AS_CPU_VARIABLE = "_TILEWRIGHT_CUDA_AS_CPU"
 
 _OURS = "tilewright"
 _THEIRS = "triton"
@@ -61,10 +67,25 @@ def take_over() -> None:
     _alias_loaded_modules()
 
 
-def install() -> None:
+@functools.cache
+def adapt_torch(*, cuda_as_cpu: bool) -> None:
+    """Has PyTorch, whenever it is imported, take "cuda" for the CPU or else say that it could."""
+
+    def adapt() -> None:
+        from . import _cuda_as_cpu
+
+        _cuda_as_cpu.explain_missing_cuda()
+        if cuda_as_cpu:
+            _cuda_as_cpu.enable()
+
+    after_import("torch", adapt)
+
+
+def install(*, cuda_as_cpu: bool = False) -> None:
     """Makes `import triton` give Tilewright in this process. Nothing on disk changes.
 
     Call it before anything imports Triton, as parts of PyTorch do. Calling it again is harmless.
+    With `cuda_as_cpu`, PyTorch's "cuda" device means the CPU for the rest of the process.
     """
     present = sys.modules.get(_THEIRS)
     if present is not None and present is not sys.modules[_OURS]:
@@ -75,6 +96,7 @@ def install() -> None:
             "or start the program with `python -m tilewright`."
         )
     take_over()
+    adapt_torch(cuda_as_cpu=cuda_as_cpu)
 
 
 def extend_to_children() -> None:

@@ -1,6 +1,24 @@
-"""Has Tilewright stand in once this process imports `triton`; other processes load nothing."""
+"""Has Tilewright stand in once this process imports `triton`, and adapt PyTorch once it imports
+`torch`. Other processes load nothing.
+"""
 
+import os
 import sys
+
+
+def _find_tilewright() -> str | None:
+    import importlib.util
+
+    ours = importlib.util.find_spec("tilewright")
+    # Without an origin it is only a folder of that name, such as a checkout.
+    return None if ours is None else ours.origin
+
+
+def _adapt_torch() -> None:
+    if _find_tilewright() is not None:
+        from tilewright._standin import CUDA_AS_CPU_VARIABLE, adapt_torch
+
+        adapt_torch(cuda_as_cpu=CUDA_AS_CPU_VARIABLE in os.environ)
 
 
 class _FirstImport:
@@ -9,11 +27,10 @@ class _FirstImport:
             return None
         import importlib.util
 
-        ours = importlib.util.find_spec("tilewright")
-        # Without an origin it is only a folder of that name, such as a checkout.
-        if ours is None or ours.origin is None:
+        origin = _find_tilewright()
+        if origin is None:
             return None
-        return importlib.util.spec_from_file_location(name, ours.origin, loader=self)  # type: ignore[arg-type]
+        return importlib.util.spec_from_file_location(name, origin, loader=self)  # type: ignore[arg-type]
 
     def create_module(self, spec: object) -> None:
         return None
@@ -25,3 +42,4 @@ class _FirstImport:
 
 
 sys.meta_path.insert(0, _FirstImport())  # type: ignore[arg-type]
+__import__("_tilewright_after_import").after_import("torch", _adapt_torch)
