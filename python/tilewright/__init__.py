@@ -7,6 +7,7 @@ from . import compiler, language, runtime
 from ._integers import cdiv, next_power_of_2
 from .compiler import CompilationError, compile
 from .errors import TritonError
+from .language._aggregates import aggregate
 from .language.core import must_use_result
 from .runtime._allocation import set_allocator
 from .runtime.errors import InterpreterError, OutOfResources
@@ -39,6 +40,7 @@ __all__ = [
     "OutOfResources",
     "TensorWrapper",
     "TritonError",
+    "aggregate",
     "autotune",
     "backends",
     "cdiv",

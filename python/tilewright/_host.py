@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Any
 from . import _native
 from ._arguments import Answer, as_scalar, describe_memory
 from .compiler.compiler import CompiledKernel
+from .language._aggregates import CLASS_FIELD, Aggregate, from_parts, to_parts
 from .language._builtins import builtin_named, name_of_builtin
 from .language._constexpr import constexpr, unwrap
 from .language._types import dtype, dtype_from_native, tensor
@@ -43,6 +44,7 @@ _CONVERSIONS: dict[str, Callable[..., object]] = {
     "len": len,
     "tuple": tuple,
     "isinstance": isinstance,
+    "getattr": getattr,
 }
 
 
@@ -70,6 +72,8 @@ def _is_kernel(value: object) -> bool:
 def _classify_known(value: object) -> Answer | None:
     if (name := name_of_builtin(value)) is not None:
         return _native.ARG_BUILTIN, name
+    if isinstance(value, Aggregate):
+        return _native.ARG_NONE, to_parts(value)
     if (scalar := as_scalar(value)) is not None:
         return _native.ARG_NONE, scalar
     return None
@@ -305,6 +309,8 @@ class Session:
         if kind == _native.ARG_TOKEN:
             return self._tokens.setdefault(payload, tensor(payload))
         fields, items = payload
+        if fields[:1] == (CLASS_FIELD,):
+            return from_parts(*items)
         if fields not in self._tuple_classes:
             self._tuple_classes[fields] = collections.namedtuple("tuple", fields)
         return self._tuple_classes[fields]._make(items)

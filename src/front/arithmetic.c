@@ -81,8 +81,9 @@ tw_ref tw_tensor_binary(tw_front *f, tw_token_kind token, tw_ref x, tw_ref y)
     tw_operands_unify(f, operands, r->user, r->divides);
     tw_dtype dtype = operands[0]->element.dtype;
     if (r->needs_integers && !tw_dtype_is_integer(dtype))
-        tw_front_fail(f, "%s needs integers but found %s and %s; cast them first", r->user,
-                      tw_object_describe(f, x), tw_object_describe(f, y));
+        tw_front_fail(f, "%s has invalid operands of type %s and %s; cast them to integers",
+                      r->user, tw_object_str(f, tw_to_tensor(f, x, r->user)),
+                      tw_object_str(f, tw_to_tensor(f, y, r->user)));
     tw_dtype working = token == TW_TOKEN_SLASH && tw_dtype_is_integer(dtype) ? TW_F32 : dtype;
     /* A signed value shifts in its sign even when the count makes the result unsigned. */
     if (token == TW_TOKEN_SHIFT_RIGHT && x->kind == TW_OBJECT_TENSOR &&

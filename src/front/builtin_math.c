@@ -211,18 +211,32 @@ enum {
 static tw_type product_shape(tw_front *f, const tw_call *call, tw_type left, tw_type right)
 {
     int rank = left.rank;
-    if ((rank != 2 && rank != 3) || right.rank != rank ||
-        (rank == 3 && left.shape[0] != right.shape[0]))
+    bool agree = rank >= 2 && right.rank == rank;
+    for (int i = 0; agree && i < rank - 2; i++)
+        agree = left.shape[i] == right.shape[i];
+    if (!agree)
         tw_front_fail(f,
-                      "%s: the shapes are %s and %s, but must be [M, K] and [K, N], or [B, M, K] "
-                      "and [B, K, N]",
+                      "%s: the shapes are %s and %s, but must be [M, K] and [K, N], after any "
+                      "batch axes that both have",
                       call->name, tw_shape_text(f, left), tw_shape_text(f, right));
     if (left.shape[rank - 1] != right.shape[rank - 2])
         tw_front_fail(f,
                       "%s: the left tile has %d columns but the right has %d rows; they must match",
                       call->name, left.shape[rank - 1], right.shape[rank - 2]);
-    int64_t lengths[] = {left.shape[0], left.shape[rank - 2], right.shape[rank - 1]};
-    return tw_shape_new(f, rank, lengths + TW_COUNT_OF(lengths) - rank);
+    int64_t lengths[TW_MAX_RANK];
+    for (int i = 0; i < rank; i++)
+        lengths[i] = (i < rank - 1 ? left : right).shape[i];
+    return tw_shape_new(f, rank, lengths);
+}
+
+static tw_value *with_one_batch_axis(tw_front *f, tw_value *x)
+{
+    if (x->type.rank <= 3)
+        return x;
+    int64_t rows = x->type.shape[x->type.rank - 2];
+    int64_t columns = x->type.shape[x->type.rank - 1];
+    int64_t lengths[] = {tw_type_count(x->type) / (rows * columns), rows, columns};
+    return tw_ir_reshape(&f->b, x, tw_shape_new(f, TW_COUNT_OF(lengths), lengths));
 }
 
 static tw_dtype product_dtype(tw_front *f, const tw_call *call, tw_dtype input)
@@ -268,7 +282,10 @@ static tw_ref run_dot(tw_front *f, const tw_call *call)
         tw_call_reject(f, call, DOT_ACCUMULATOR,
                        tw_object_str(f, tw_object_type(f, tw_element_number(type.dtype), type)));
     tw_precision precision = read_precision(f, call, DOT_PRECISION);
-    return tw_tensor_of(f, tw_ir_dot(&f->b, left, right, addend, precision));
+    left = with_one_batch_axis(f, left);
+    right = with_one_batch_axis(f, right);
+    tw_value *product = tw_ir_dot(&f->b, left, right, with_one_batch_axis(f, addend), precision);
+    return tw_tensor_of(f, tw_ir_reshape(&f->b, product, shaped));
 }
 
 static tw_ref run_private_math(tw_front *f, const tw_call *call)
@@ -331,7 +348,7 @@ const tw_builtin tw_math_builtins[] = {
     {"tl.cos", "x", run_float_function, COS},
     {"tl.erf", "x", run_float_function, ERF},
     {"tl.rsqrt", "x", run_float_function, RSQRT},
-    {"tl.fdiv", "x, y, ieee_rounding=False", run_divide, 0},
+    {"tl.fdiv", "x, y, ieee_rounding=False, approx=False", run_divide, 0},
     {"tl.div_rn", "x, y", run_divide, 0},
     {"tl.fma", "x, y, z", run_fma, 0},
     {"tl.umulhi", "x, y", run_umulhi, 0},

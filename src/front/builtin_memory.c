@@ -106,7 +106,8 @@ static void prepare_write(tw_front *f, const tw_call *call, tw_ref *access, int 
 {
     tw_ref pointer = access[TW_ACCESS_POINTER];
     if (pointer->element.is_const)
-        tw_call_reject(f, call, POINTER, "writable; remove its tl.const annotation");
+        tw_front_fail(f, "%s: Cannot store to a constant pointer; remove its tl.const annotation",
+                      call->name);
     for (int i = TW_ACCESS_VALUE; i < count; i++)
         access[i] = tw_tensor_cast(f, access[i], pointee(pointer));
     tw_tensors_broadcast(f, access, count);

@@ -8,6 +8,8 @@ static tw_ref run_len(tw_front *f, const tw_call *call)
     tw_ref x = call->args[0];
     if (x->kind == TW_OBJECT_FOREIGN)
         return tw_host_convert(f, "len", x, TW_OBJECT_INT);
+    if (x->kind == TW_OBJECT_RECORD)
+        return tw_call_positional(f, tw_member(f, x, "__len__"), NULL, 0);
     if (x->kind == TW_OBJECT_TENSOR)
         tw_call_reject(f, call, 0, "a tuple or a string; a tile's lengths are in its `.shape`");
     if (x->kind != TW_OBJECT_STRING)
@@ -188,6 +190,8 @@ static bool is_builtin_instance(tw_front *f, const tw_call *call, tw_ref x, tw_r
         return tw_object_is_integer(x);
     if (tw_object_is_builtin(type, "tl.constexpr"))
         return x->kind != TW_OBJECT_TENSOR && !tw_object_is_aggregate(x);
+    if (tw_object_is_builtin(type, "tl.constexpr_type"))
+        return x->kind == TW_OBJECT_RECORD && tw_object_same(f, x->items[0], type);
     if (tw_object_is_builtin(type, "tl.pointer_type"))
         return x->kind == TW_OBJECT_TYPE && !x->type.rank && x->type.element.pointer_depth;
     if (tw_object_is_builtin(type, "tl.block_type"))

@@ -9,6 +9,10 @@ enum {
     REVERSE = KEEP_DIMS
 };
 
+enum {
+    LARGEST_PACK = 64
+};
+
 typedef struct {
     tw_ref *tensors;
     int count;
@@ -141,16 +145,60 @@ static tw_ref run_scan(tw_front *f, const tw_call *call)
     return shaped_like(f, call->args[INPUT], t);
 }
 
+/* Each tile becomes `pack` columns, which hold every pack-th element. */
+static tiles unpack_tiles(tw_front *f, tiles t, int pack)
+{
+    int64_t groups = tw_type_count(t.tensors[0]->value->type) / pack;
+    tiles columns = {TW_NEW_ARRAY(f->c, tw_ref, t.count * pack), t.count * pack};
+    tw_front_spend(f, columns.count);
+    for (int i = 0; i < columns.count; i++) {
+        tw_ref x = t.tensors[i / pack];
+        x = tw_tensor_reshape(f, x, tw_shape_new(f, 1, (int64_t[]){groups * pack}));
+        tw_value *column = tw_ir_slice(&f->b, x->value, 0, i % pack, pack, (int32_t)groups);
+        columns.tensors[i] = tw_tensor_new(f, x->element, column);
+    }
+    return columns;
+}
+
+static tiles pack_tiles(tw_front *f, const tw_call *call, tiles columns, int pack, tw_type shaped)
+{
+    if (columns.count % pack)
+        tw_front_fail(f, "%s: the function returns %d values, but must return %d for each result",
+                      call->name, columns.count, pack);
+    tiles t = {TW_NEW_ARRAY(f->c, tw_ref, columns.count / pack), columns.count / pack};
+    for (int i = 0; i < t.count; i++) {
+        const tw_ref *group = columns.tensors + (ptrdiff_t)i * pack;
+        tw_value *joined = NULL;
+        for (int j = 0; j < pack; j++) {
+            if (!tw_element_equal(group[j]->element, group[0]->element))
+                tw_front_fail(f, "%s: the %d values of one result differ in dtype; cast them",
+                              call->name, pack);
+            tw_value *column = tw_tensor_insert_axis(f, group[j], 1)->value;
+            joined = joined ? tw_ir_concat(&f->b, joined, column, 1) : column;
+        }
+        t.tensors[i] = tw_tensor_reshape(f, tw_tensor_new(f, group[0]->element, joined), shaped);
+    }
+    return t;
+}
+
 static tw_ref run_map(tw_front *f, const tw_call *call)
 {
-    if (tw_call_integer(f, call, 2) != 1)
-        tw_call_reject(f, call, 2, "1; write the function for one element");
     tiles t = to_tiles(f, call, call->args[1]);
     tw_tensors_broadcast(f, t.tensors, t.count);
+    tw_type shaped = t.tensors[0]->value->type;
+    int64_t pack = tw_call_integer(f, call, 2);
+    if (pack < 1 || pack > LARGEST_PACK || tw_type_count(shaped) % pack)
+        tw_call_reject(
+            f, call, 2,
+            tw_format(f->c, "from 1 to %d, and divide the number of elements", LARGEST_PACK));
+    if (pack > 1)
+        t = unpack_tiles(f, t, (int)pack);
     tw_ref returned = call_on_scalars(f, call->args[0], t, 1);
     tiles results = to_tiles(f, call, returned);
     tw_region *body = close_scalar_region(f, call, results);
     take_results(f, results, tw_ir_map(&f->b, values_of(f, t), t.count, body));
+    if (pack > 1)
+        results = pack_tiles(f, call, results, (int)pack, shaped);
     return shaped_like(f, returned, results);
 }
 

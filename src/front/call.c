@@ -132,7 +132,7 @@ static tw_ref function_result(tw_front *f)
     if (result->kind != TW_OBJECT_UNUSABLE)
         return result;
     tw_front_locate(f, definition->node);
-    tw_front_fail(f, "the result of %s %s", definition->name, result->text);
+    tw_front_fail(f, "Return type mismatch: the result of %s %s", definition->name, result->text);
 }
 
 tw_ref tw_definition_run(tw_front *f, tw_definition *definition, const tw_ref *values)
@@ -204,6 +204,8 @@ tw_ref tw_call_object(tw_front *f, tw_ref callee, const tw_arguments *arguments)
         return call_function(f, callee->definition, arguments);
     case TW_OBJECT_METHOD:
         return call_method(f, callee, arguments);
+    case TW_OBJECT_RECORD:
+        return tw_call_object(f, tw_member(f, callee, "__call__"), arguments);
     case TW_OBJECT_FOREIGN:
         return tw_host_call(f, callee, arguments);
     default:

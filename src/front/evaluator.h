@@ -120,6 +120,14 @@ tw_ref tw_namespace_find(const char *module);
 extern const tw_object tw_language_namespace;
 tw_ref tw_subscript(tw_front *f, tw_ref x, tw_ref index);
 
+/* record.c */
+
+/* A record if the fields, which may be NULL, say so. Changes `items`. */
+tw_ref tw_record_or_tuple(tw_front *f, tw_ref *items, int count, const char *const *fields);
+/* NULL if there is no such member. */
+tw_ref tw_record_member(tw_front *f, tw_ref record, const char *name);
+tw_ref tw_record_constant_type(tw_front *f, tw_ref constant);
+
 /* call.c */
 
 typedef struct tw_formal {

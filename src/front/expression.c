@@ -209,7 +209,8 @@ static tw_ref evaluate_conditional(tw_front *f, const tw_node *node)
     tw_ref choice = f->frame->variables[TW_STATE_CHOICE];
     f->frame->variables[TW_STATE_CHOICE] = &tw_unset;
     if (choice->kind == TW_OBJECT_UNUSABLE)
-        tw_front_fail(f, "this expression %s", choice->text);
+        tw_front_fail(f, "Ternary expression with dynamic condition has inconsistent types: it %s",
+                      choice->text);
     return tw_assigned_form(f, choice);
 }
 

@@ -99,9 +99,7 @@ static tw_ref bind(tw_front *f, const char *name, const tw_binding *binding)
     tw_ref *items = TW_NEW_ARRAY(f->c, tw_ref, binding->item_count);
     for (int i = 0; i < binding->item_count; i++)
         items[i] = bind(f, tw_format(f->c, "%s.%d", name, i), &binding->items[i]);
-    tw_object *tuple = tw_object_aggregate(f, TW_OBJECT_TUPLE, items, binding->item_count);
-    tuple->fields = binding->fields;
-    return tuple;
+    return tw_record_or_tuple(f, items, binding->item_count, binding->fields);
 }
 
 tw_function *tw_front_compile(tw_compiler *c, const tw_front_request *request)

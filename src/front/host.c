@@ -69,9 +69,7 @@ static tw_ref import_tuple(tw_front *f, const tw_arg *arg, int depth)
     tw_ref *items = TW_NEW_ARRAY(f->c, tw_ref, count);
     for (int i = 0; i < count; i++)
         items[i] = import(f, &arg->as.tuple.items[i], depth + 1);
-    tw_object *tuple = tw_object_aggregate(f, TW_OBJECT_TUPLE, items, count);
-    tuple->fields = arg->as.tuple.fields;
-    return tuple;
+    return tw_record_or_tuple(f, items, count, arg->as.tuple.fields);
 }
 
 static tw_ref import(tw_front *f, const tw_arg *arg, int depth)
@@ -149,6 +147,7 @@ tw_arg tw_host_export(tw_front *f, tw_ref x)
         return (tw_arg){TW_ARG_TYPE,
                         .as.type = {element.dtype, element.pointer_depth, element.is_const}};
     case TW_OBJECT_TUPLE:
+    case TW_OBJECT_RECORD:
         return (tw_arg){TW_ARG_TUPLE, .as.tuple = {export_all(f, x->items, x->count),
                                                    (size_t)x->count, x->fields}};
     case TW_OBJECT_BUILTIN:

@@ -43,9 +43,10 @@ static const struct {
 /* The `tl` functions that are also methods of a tensor. */
 static const char tensor_methods[] =
     " abs argmax argmin associative_scan atomic_add atomic_and atomic_cas atomic_max atomic_min"
+    " atomic_load atomic_poll atomic_store"
     " atomic_or atomic_xchg atomic_xor broadcast_to cast cdiv ceil cos cumprod cumsum erf exp exp2"
     " expand_dims flip floor gather histogram item log log2 max min permute ravel reduce reduce_or"
-    " reshape rsqrt sigmoid sin softmax sort split sqrt sqrt_rn store sum trans view xor_sum ";
+    " reshape rsqrt sigmoid sin softmax sort split sqrt sqrt_rn store sum topk trans view xor_sum ";
 
 static bool is(const char *name, const char *wanted)
 {
@@ -156,12 +157,14 @@ static tw_ref tensor_member(tw_front *f, tw_ref x, const char *name)
     return shape_member(f, x->value->type, name);
 }
 
-static tw_ref tuple_member(tw_ref x, const char *name)
+static tw_ref tuple_member(tw_front *f, tw_ref x, const char *name)
 {
     for (int i = 0; x->fields && i < x->count; i++) {
         if (is(name, x->fields[i]))
             return x->items[i];
     }
+    if (x->fields && is(name, "_replace"))
+        return tw_host_operate(f, "getattr", x, tw_object_text(f, name));
     return is(name, "values") ? x : NULL;
 }
 
@@ -187,7 +190,9 @@ tw_ref tw_member_find(tw_front *f, tw_ref x, const char *name)
     case TW_OBJECT_FOREIGN:
         return tw_host_attribute(f, x, name);
     case TW_OBJECT_TUPLE:
-        return tuple_member(x, name);
+        return tuple_member(f, x, name);
+    case TW_OBJECT_RECORD:
+        return tw_record_member(f, x, name);
     case TW_OBJECT_SLICE:
         return slice_member(x, name);
     case TW_OBJECT_BLOCK_POINTER:
@@ -205,6 +210,8 @@ tw_ref tw_member(tw_front *f, tw_ref x, const char *name)
     /* Constants have lost the tl.constexpr around them, whose `value` they were. */
     if (!member && is(name, "value") && x->kind != TW_OBJECT_TENSOR)
         return x;
+    if (!member && is(name, "type") && !tw_object_holds_tensor(f, x))
+        return tw_record_constant_type(f, x);
     if (!member && tw_object_is_number(x))
         member = tensor_member(f, tw_to_tensor(f, x, name), name);
     if (member)

@@ -36,6 +36,7 @@ typedef enum tw_object_kind {
     TW_OBJECT_RANGE,         /* start, stop, step, stages */
     TW_OBJECT_STATIC_RANGE,  /* start, stop, step */
     TW_OBJECT_METHOD,        /* the callee, and its first argument */
+    TW_OBJECT_RECORD,        /* see record.c */
     TW_OBJECT_BLOCK_POINTER, /* see block_pointer.c */
     /* Only ever the content of a variable. */
     TW_OBJECT_UNSET,   /* on a path that has left the code that could read it */
@@ -69,7 +70,7 @@ typedef struct tw_object {
         };
         struct {
             const tw_ref *items;
-            const char *const *fields; /* a named tuple's, else NULL */
+            const char *const *fields; /* a named tuple's or a record's, else NULL */
             int count;
             int weight; /* items at every depth */
             int depth;

@@ -150,6 +150,15 @@ static bool differs_from_tensors(tw_token_kind token, tw_ref x, tw_ref y)
     return token == TW_TOKEN_SLASH && tw_number_real(y) == 0;
 }
 
+static tw_ref apply_to_record(tw_front *f, tw_token_kind token, tw_ref x, tw_ref y)
+{
+    bool is_reflected = x->kind != TW_OBJECT_RECORD;
+    const char *name = host_names[token];
+    name = tw_format(f->c, "__%s%.*s__", is_reflected ? "r" : "", (int)strcspn(name, "_"), name);
+    return tw_call_positional(f, tw_member(f, is_reflected ? y : x, name), is_reflected ? &x : &y,
+                              1);
+}
+
 tw_ref tw_apply_binary(tw_front *f, tw_token_kind token, tw_ref x, tw_ref y)
 {
     if (tw_object_is_number(x) && tw_object_is_number(y) && token != TW_TOKEN_AT) {
@@ -158,6 +167,8 @@ tw_ref tw_apply_binary(tw_front *f, tw_token_kind token, tw_ref x, tw_ref y)
             return tw_tensor_binary(f, token, x, y);
         return tw_object_derived(f, tw_number_binary(f, token, x, y), is_argument);
     }
+    if (either_is(TW_OBJECT_RECORD, x, y))
+        return apply_to_record(f, token, x, y);
     if (either_is(TW_OBJECT_TENSOR, x, y))
         return tw_tensor_binary(f, token, x, y);
     if (either_is(TW_OBJECT_FOREIGN, x, y))

@@ -130,6 +130,19 @@ static void add_items(tw_front *f, tw_text *text, const char *prefix, tw_ref x, 
     tw_text_add(text, count == 1 ? ",)" : ")");
 }
 
+static void add_record(tw_front *f, tw_text *text, tw_ref x)
+{
+    tw_ref name = tw_member_find(f, x->items[0], "__name__");
+    tw_front_spend(f, x->count);
+    add_object(f, text, name ? name : x->items[0], false);
+    tw_text_add(text, "(");
+    for (int i = 1; i < x->count && text->size <= TW_MAX_STRING_BYTES; i++) {
+        tw_text_printf(text, "%s%s=", i > 1 ? ", " : "", x->fields[i]);
+        add_object(f, text, x->items[i], true);
+    }
+    tw_text_add(text, ")");
+}
+
 static void add_object(tw_front *f, tw_text *text, tw_ref x, bool quoted)
 {
     switch (x->kind) {
@@ -174,6 +187,9 @@ static void add_object(tw_front *f, tw_text *text, tw_ref x, bool quoted)
         break;
     case TW_OBJECT_TUPLE:
         add_items(f, text, "", x, x->count);
+        break;
+    case TW_OBJECT_RECORD:
+        add_record(f, text, x);
         break;
     case TW_OBJECT_SLICE:
         add_items(f, text, "slice", x, x->count);

@@ -80,6 +80,11 @@ static void bind(tw_front *f, const tw_node *target, tw_ref value, bool is_assig
         unpack(f, target, value, is_assignment);
         return;
     }
+    if (target->kind == TW_NODE_ATTRIBUTE) {
+        tw_front_locate(f, target);
+        tw_front_fail(f, "an attribute cannot be assigned; make a changed copy of an aggregate "
+                         "with tl.aggregate_replace, or of a named tuple with its `_replace`");
+    }
     if (target->kind != TW_NODE_NAME) {
         tw_front_locate(f, target);
         tw_front_fail(f, "only names can be assigned, since tiles and tuples never change; write "

@@ -138,6 +138,8 @@ tw_ref tw_subscript(tw_front *f, tw_ref x, tw_ref index)
         return subscript_string(f, x, index);
     if (x->kind == TW_OBJECT_FOREIGN)
         return tw_host_operate(f, "getitem", x, index);
+    if (x->kind == TW_OBJECT_RECORD)
+        return tw_call_positional(f, tw_member(f, x, "__getitem__"), &index, 1);
     if (x->kind != TW_OBJECT_TENSOR && !tw_object_is_number(x))
         tw_front_fail(f, "%s cannot be indexed; only tiles, tuples and strings can",
                       tw_object_describe(f, x));

@@ -306,7 +306,9 @@ void tw_operands_unify(tw_front *f, tw_ref operands[2], const char *user, bool d
     if (divides && tw_dtype_is_narrow(dtype))
         dtype = TW_F32;
     if (divides && tw_dtype_is_integer(dtype) && tw_dtype_is_signed(a) != tw_dtype_is_signed(b))
-        tw_front_fail(f, "%s cannot mix %s and %s, which differ in signedness; cast one of them",
+        tw_front_fail(f,
+                      "Cannot use %s on %s and %s because they have different signedness; cast one "
+                      "of them",
                       user, tw_element_name(f, tw_element_number(a)),
                       tw_element_name(f, tw_element_number(b)));
     for (int i = 0; i < 2; i++)

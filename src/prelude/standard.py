@@ -104,8 +104,9 @@ def cumsum(input, axis=0, reverse=False, dtype=None):
     return tl.associative_scan(summands, axis, _add_pair, reverse)
 
 
-def cumprod(input, axis=0, reverse=False):
-    return tl.associative_scan(_without_bfloat16(input), axis, _multiply_pair, reverse)
+def cumprod(input, axis=0, reverse=False, dtype=None):
+    factors = _without_bfloat16(input) if dtype is None else tl.cast(input, dtype)
+    return tl.associative_scan(factors, axis, _multiply_pair, reverse)
 
 
 def _in_32_bits_or_more(x):
@@ -173,3 +174,127 @@ def argmax(input, axis, tie_break_left=True, keep_dims=False):
 
 def argmin(input, axis, tie_break_left=True, keep_dims=False):
     return _reduce_with_index(input, axis, _lesser_with_index, keep_dims)[1]
+
+
+def _has_infinities(dtype):
+    return dtype.is_standard_floating() or dtype.is_fp8e5()
+
+
+def _flip_negatives(bits):
+    """Between sign-and-magnitude order and two's complement order."""
+    return bits ^ ((bits >> (bits.dtype.int_bitwidth - 1)) & bits.dtype.get_int_max_value())
+
+
+def _sort_keys(x):
+    """Integers of 32 bits or more, in the order of `x`."""
+    if x.dtype.is_ptr():
+        raise TypeError("pointers have no order; cast them to tl.int64")
+    if x.dtype.is_floating():
+        x = x if _has_infinities(x.dtype) else x.to(tl.float32)
+        bits = x.to(tl.get_int_dtype(x.dtype.primitive_bitwidth, True), bitcast=True)
+        # The lowest keys are the negative NaNs, which this wraps around to the top.
+        x = _flip_negatives(bits) - ((1 << x.dtype.fp_mantissa_width) - 1)
+    return _in_32_bits_or_more(x)
+
+
+def _from_sort_keys(keys, dtype):
+    if not dtype.is_floating():
+        return keys.to(dtype)
+    held: tl.constexpr = dtype if _has_infinities(dtype) else tl.float32
+    bits = keys.to(tl.get_int_dtype(held.primitive_bitwidth, True))
+    bits = _flip_negatives(bits + ((1 << held.fp_mantissa_width) - 1))
+    return bits.to(held, bitcast=True).to(dtype)
+
+
+def _exchange(keys, axis, toggled, descending):
+    """Orders each pair whose positions differ in the bits `toggled`.
+
+    Every pair is ordered the same way, so an element whose partner is past the end stays put.
+    """
+    own = _positions(keys, axis)
+    partner = own ^ toggled
+    length: tl.constexpr = keys.shape[axis]
+    if length & (length - 1):
+        partner = tl.where(partner < length, partner, own)
+    other = tl.gather(keys, partner, axis)
+    takes_less = own > partner if descending else own < partner
+    return tl.where(takes_less, tl.minimum(keys, other), tl.maximum(keys, other))
+
+
+def _sorted_keys(keys, axis, descending):
+    """A bitonic network, as one run-time loop, so that compile time does not grow with length."""
+    half = 1  # of the runs that this round leaves sorted
+    distance = 1
+    while half < keys.shape[axis]:
+        toggled = tl.where(distance == half, 2 * half - 1, distance)
+        keys = _exchange(keys, axis, toggled, descending)
+        half = tl.where(distance == 1, 2 * half, half)
+        distance = tl.where(distance == 1, half, distance >> 1)
+    return keys
+
+
+def _sort_axis(x, dim):
+    rank: tl.constexpr = len(x.shape)
+    axis: tl.constexpr = -1 if dim is None else dim
+    if not isinstance(axis, int) or not -rank <= axis < rank:
+        raise ValueError(f"`dim` is {dim}, but must be a constant axis of the shape {x.shape}")
+    return axis % rank
+
+
+def sort(x, dim=None, descending=False):
+    axis: tl.constexpr = _sort_axis(x, dim)
+    return _from_sort_keys(_sorted_keys(_sort_keys(x), axis, descending), x.dtype)
+
+
+def topk(x, k, dim=None, descending=True):
+    axis: tl.constexpr = _sort_axis(x, dim)
+    if not isinstance(k, int) or not 0 < k <= x.shape[axis]:
+        raise ValueError(f"`k` is {k}, but must be a constant from 1 to {x.shape[axis]}")
+    keys = _sort_keys(x)
+    if k == 1:
+        keys = tl.reduce(keys, axis, tl.maximum if descending else tl.minimum, keep_dims=True)
+    else:
+        keys = _sorted_keys(keys, axis, descending)[(slice(None),) * axis + (slice(k),)]
+    return _from_sort_keys(keys, x.dtype)
+
+
+def bitonic_merge(x, dim=None, descending=False):
+    axis: tl.constexpr = _sort_axis(x, dim)
+    if x.shape[axis] & (x.shape[axis] - 1):
+        return sort(x, axis, descending)
+    keys = _sort_keys(x)
+    distance = x.shape[axis] // 2
+    while distance > 0:
+        keys = _exchange(keys, axis, distance, descending)
+        distance >>= 1
+    return _from_sort_keys(keys, x.dtype)
+
+
+def expect_zero(x, mask):
+    tl.device_assert(x == 0, "expect_zero expected x == 0 where mask is true", mask)
+    return x
+
+
+def atomic_load(pointer, mask=None, sem=None, scope=None):
+    if not isinstance(pointer, tl.tensor) or not pointer.dtype.is_ptr():
+        raise TypeError(f"`pointer` is {pointer}, but must be a pointer, or a tile of pointers")
+    element: tl.constexpr = pointer.dtype.element_ty
+    word: tl.constexpr = tl.get_int_dtype(8 * (element.itemsize or 1), False)
+    bits = tl.atomic_or(pointer.to(tl.pointer_type(word)), 0, mask, sem or "acquire", scope)
+    return bits != 0 if element.is_bool() else bits.to(element, bitcast=True)
+
+
+def atomic_store(pointer, val, mask=None, sem=None, scope=None):
+    tl.atomic_xchg(pointer, val, mask, sem or "release", scope)
+
+
+def atomic_poll(pointer, expected_value, sem=None, scope=None, timeout_ns=None):
+    """A kernel has no clock, so the timeout counts rounds, none of which takes under 2 ns."""
+    found = atomic_load(pointer, None, sem, scope)
+    expected = tl.cast(expected_value, found.dtype)
+    seen = found == expected
+    waited = tl.full((), 0, tl.int64)
+    while min(seen) == 0 and (timeout_ns is None or waited < timeout_ns):
+        seen |= atomic_load(pointer, ~seen, sem, scope) == expected
+        waited += 2
+    return seen

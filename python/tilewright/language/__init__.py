@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import core, extra, math, random, standard
+from . import core, extra, math, random, standard, target_info
 from ._constexpr import constexpr
 from ._types import PropagateNan, block_type, const, dtype, pointer_type, str_to_ty, tensor
 
@@ -19,6 +19,7 @@ __all__ = [
     "random",
     "standard",
     "str_to_ty",
+    "target_info",
     "tensor",
 ]
 __all__ += [name for name in core._NAMES if name not in __all__]

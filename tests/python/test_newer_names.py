@@ -1,0 +1,67 @@
+"""The less common functions of `tl`, and those that recent releases of Triton added."""
+
+import numpy as np
+import pytest
+
+import tilewright
+from snippets import check, evaluate, kernel_of
+
+
+def test_dot_takes_several_batch_axes():
+    rng = np.random.default_rng(0)
+    a, b, c = (
+        rng.integers(-4, 5, (2, 3, *shape)).astype(np.float32) for shape in ((4, 5), (5, 6), (4, 6))
+    )
+    check("tl.dot(a, b, c) + 0.5", a @ b + c + np.float32(0.5), a=a, b=b, c=c)
+
+
+@tilewright.jit
+def swap_and_add(a0, a1, b0, b1):
+    return a1, a0, a0 + b0, a1 + b1
+
+
+def test_map_elementwise_packs_neighbours():
+    x = np.arange(24, dtype=np.int32).reshape(4, 6)
+    swapped = x.reshape(12, 2)[:, ::-1].reshape(4, 6)
+    code = "p, q = tl.map_elementwise(f, x, 7, pack=2)\np * 100 + q"
+    check(code, swapped * 100 + x + 7, x=x, f=swap_and_add)
+    with pytest.raises(tilewright.CompilationError, match="divide the number of elements"):
+        evaluate("tl.map_elementwise(f, x, x, pack=5)", x, x=x, f=swap_and_add)
+
+
+def test_atomic_load_and_store():
+    x = np.array([-0.0, 1.5, 2.5], np.float32)
+    code = "p = x_ptr + tl.arange(0, 3)\ntl.atomic_store(p, 9, x > 2)\np.atomic_load()"
+    check(code, np.array([-0.0, 1.5, 9], np.float32), x=x)
+
+
+def test_atomic_poll_reports_what_it_saw():
+    x = np.array([5, 0, 5], np.int32)
+    check("tl.atomic_poll(x_ptr + tl.arange(0, 3), 5, timeout_ns=100)", x == 5, x=x)
+    check("tl.atomic_poll(x_ptr, 5)", np.True_, x=x)
+
+
+def test_expect_zero_is_checked_under_debug():
+    kernel = kernel_of(["p"], "tl.store(p, tl.expect_zero(tl.load(p), True) + 1)")
+    x = np.zeros(1, np.float32)
+    kernel[(1,)](x, debug=True)
+    kernel[(1,)](x)
+    assert x[0] == 2
+    with pytest.raises(RuntimeError, match="expected x == 0"):
+        kernel[(1,)](x, debug=True)
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "(5, 6).type == tl.constexpr_type((5, 6)) != tl.constexpr_type(5)",
+        "isinstance((2.5).type, tl.constexpr_type)",
+        "not isinstance(tl.program_id(0).type, tl.constexpr_type)",
+        "not tl.target_info.is_cuda() and not tl.target_info.cuda_capability_geq(8)",
+        "tl.target_info.current_target().backend == 'cpu'",
+        "tl.cumprod(tl.arange(1, 3), dtype=tl.int64).dtype == tl.int64",
+        "tl.arange(0, 8)[tl.slice(2, 5, None)].shape == (3,)",
+    ],
+)
+def test_facts_known_while_compiling(condition):
+    check(f"tl.full((), {condition}, tl.int1)", np.True_)
