@@ -121,9 +121,13 @@ static bool should_recompute(const placer *p, const tw_op *op, const demand *d)
     const tw_value *value = op->results[0];
     if (tw_plan_transposes(p->plan, op))
         return false;
-    if (tw_address_is_formula(p->plan->addresses, value) || tw_op_is_view(op))
+    if (tw_address_is_formula(p->plan->addresses, value))
         return true;
-    if (d->in_scratch || d->depth > MAX_EXPRESSION_DEPTH)
+    if (d->depth > MAX_EXPRESSION_DEPTH)
+        return false;
+    if (tw_op_is_view(op))
+        return true;
+    if (d->in_scratch)
         return false;
     int affordable = d->repeated || d->far ? 1 : MAX_REPEATED_WEIGHT;
     if ((d->shared || d->repeated || d->far) && p->weights[value->id] > affordable)

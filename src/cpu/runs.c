@@ -164,9 +164,16 @@ static void stop_at_wrap(run_search *s, const tw_value *tile, const tw_index *in
 }
 
 /* Division truncates toward zero, so anything but the plain case takes one element at a time. */
-static void stop_at_rollover(run_search *s, const tw_op *op, const tw_index *index)
+static tw_value *count_before_rollover(run_search *s, const tw_op *op, const tw_index *index)
 {
     tw_lowering *l = s->n->l;
+    int64_t period = tw_bit_period(op);
+    if (period) {
+        tw_value *phase =
+            tw_emit_with(l, TW_OP_AND, at_start(s, op->operands[0], index), period - 1);
+        return tw_ir_binary(l->b, TW_OP_SUB, tw_emit_index(l, period),
+                            tw_ir_cast(l->b, phase, TW_I64));
+    }
     tw_value *operands[] = {at_start(s, op->operands[0], index),
                             at_start(s, op->operands[1], index)};
     tw_value *zero = tw_ir_integer(l->b, operands[0]->type, 0);
@@ -175,8 +182,7 @@ static void stop_at_rollover(run_search *s, const tw_op *op, const tw_index *ind
     tw_op remainder = *op;
     remainder.code = TW_OP_REM;
     tw_value *left = difference(s->n, tw_lower_elementwise(l, &remainder, operands), operands[1]);
-    tighten(s->n, TW_OP_MIN, &s->length, tw_ir_select(l->b, plain, left, tw_emit_index(l, 1)));
-    s->restarts = true;
+    return tw_ir_select(l->b, plain, left, tw_emit_index(l, 1));
 }
 
 bool tw_needs_no_wrap(const tw_op *op, int operand)
@@ -200,9 +206,11 @@ static void limit_run(run_search *s, const tw_value *tile, const tw_index *index
         if (tw_needs_no_wrap(op, i))
             stop_at_wrap(s, op->operands[i], index);
     }
-    if ((op->code == TW_OP_DIV || op->code == TW_OP_REM) &&
-        progress_at(s->n, op->operands[0], index).step != 0)
-        stop_at_rollover(s, op, index);
+    bool divides = op->code == TW_OP_DIV || op->code == TW_OP_REM || tw_bit_period(op);
+    if (divides && progress_at(s->n, op->operands[0], index).step != 0) {
+        tighten(s->n, TW_OP_MIN, &s->length, count_before_rollover(s, op, index));
+        s->restarts = true;
+    }
 }
 
 /* For how many elements from the run's start the bound keeps its first side: true for an upper

@@ -106,6 +106,18 @@ static tw_progress multiplied(tw_progress x, tw_progress y, const tw_value *fact
     return one_is_flat && is_linear(x) && is_linear(y) ? strided : irregular;
 }
 
+int64_t tw_bit_period(const tw_op *op)
+{
+    uint64_t bits = 0;
+    int width = tw_dtype_bits(op->results[0]->type.dtype);
+    if ((op->code != TW_OP_AND && op->code != TW_OP_SHR) ||
+        !tw_value_constant(op->operands[1], &bits))
+        return 0;
+    int shift = op->code == TW_OP_AND ? __builtin_popcountll(bits) : (int)(bits % 64);
+    bool is_exact = op->code == TW_OP_AND ? (bits & (bits + 1)) == 0 : bits < 64;
+    return is_exact && shift < width - 1 ? INT64_C(1) << shift : 0;
+}
+
 static tw_progress divided(const tw_op *op, tw_progress x, tw_progress divisor)
 {
     uint64_t period = 0;
@@ -156,6 +168,11 @@ static tw_progress arithmetic_progress(const tw_op *op, const tw_progress *in)
     case TW_OP_DIV:
     case TW_OP_REM:
         return divided(op, in[0], in[1]);
+    case TW_OP_AND:
+    case TW_OP_SHR:
+        if (!tw_progress_is_contiguous(in[0]) || tw_bit_period(op) < LEAST_PERIOD)
+            return irregular;
+        return stepped(op->code == TW_OP_AND);
     case TW_OP_CAST:
     case TW_OP_BITCAST:
         return keeps_steps(op) ? in[0] : irregular;
@@ -230,6 +247,7 @@ static void analyse_tile(tw_addresses *a, const tw_op *op)
     const tw_value *tile = op->results[0];
     facts found = {
         .repeats = op->code == TW_OP_REM || op->code == TW_OP_DIV || op->code == TW_OP_SELECT ||
+                   op->code == TW_OP_AND || op->code == TW_OP_SHR ||
                    tw_dtype_bits(tile->type.dtype) < 32,
     };
     for (int i = 0; i < op->operand_count; i++) {

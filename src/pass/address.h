@@ -1,8 +1,8 @@
 /* How index, pointer and mask tiles vary along each axis.
 
    The facts hold over runs: stretches of an axis in which no integer wraps before it is widened,
-   compared or divided, and no `%` or `//` rolls over. Whoever relies on a fact proves or tests
-   where its runs end. */
+   compared or divided, and no `%` or `//`, or its form in bits, rolls over. Whoever relies on a
+   fact proves or tests where its runs end. */
 #ifndef TW_PASS_ADDRESS_H
 #define TW_PASS_ADDRESS_H
 
@@ -39,6 +39,9 @@ bool tw_address_is_formula(const tw_addresses *addresses, const tw_value *tile);
 bool tw_address_may_repeat(const tw_addresses *addresses, const tw_value *tile);
 /* Whether no two elements of a pointer tile are equal. */
 bool tw_address_is_distinct(const tw_addresses *addresses, const tw_value *pointers);
+
+/* The power of two by which an `and` takes a remainder or a `shr` divides, or else 0. */
+int64_t tw_bit_period(const tw_op *op);
 
 /* For a broadcast, a permutation, or a reshape that only adds or drops axes of length 1: the
    operand's axis that runs along `axis` of the result, or -1 if none does. */

@@ -5,6 +5,10 @@
 
 #include "pass/evaluate.h"
 
+enum {
+    SHORT_FORMULA = 8 /* how many ops back a rule looks */
+};
+
 static tw_value *fold_permute(tw_builder *b, const tw_op_spec *spec)
 {
     tw_value *source = spec->operands[0];
@@ -34,17 +38,55 @@ static tw_value *fold_slice(tw_builder *b, const tw_op_spec *spec)
     int32_t length = spec->types[0].shape[axis];
     if (spec->attributes[2] != 1 && length != 1)
         return NULL;
+    /* A chain of concatenations may be too long to recurse through. */
+    while (source->op && source->op->code == TW_OP_CONCAT && source->op->attributes[0] == axis) {
+        int32_t seam = source->op->operands[0]->type.shape[axis];
+        if (start < seam && start + length > seam)
+            break;
+        source = source->op->operands[start >= seam];
+        start -= start >= seam ? seam : 0;
+    }
     if (length == source->type.shape[axis])
         return source;
-    const tw_op *concat = tw_value_defined_by(source, TW_OP_CONCAT);
-    if (!concat || concat->attributes[0] != axis)
+    return source == spec->operands[0] ? NULL : tw_ir_slice(b, source, axis, start, 1, length);
+}
+
+/* Each element's place in row-major order. */
+static tw_value *row_major_positions(tw_builder *b, tw_type type)
+{
+    tw_value *sum = tw_ir_integer(b, type, 0);
+    int32_t shape[TW_MAX_RANK];
+    int64_t stride = tw_type_count(type);
+    for (int axis = 0; axis < type.rank; axis++) {
+        for (int i = 0; i < type.rank; i++)
+            shape[i] = i == axis ? type.shape[i] : 1;
+        stride /= type.shape[axis];
+        tw_value *along = tw_ir_iota(b, type.shape[axis]);
+        along = tw_ir_binary(b, TW_OP_MUL, along, tw_ir_integer(b, along->type, stride));
+        along = tw_ir_reshape(b, along, tw_type_tile(b->c, type, type.rank, shape));
+        sum = tw_ir_binary(b, TW_OP_ADD, sum, tw_ir_broadcast(b, along, type));
+    }
+    return sum;
+}
+
+/* The address analysis cannot follow indices through a reshape that splits their axis, so a short
+   formula of one `iota` and scalars is built again in the new shape. */
+static tw_value *split_indices(tw_builder *b, tw_value *source, tw_type shaped, int depth)
+{
+    const tw_op *op = source->op;
+    if (op && op->code == TW_OP_IOTA)
+        return row_major_positions(b, tw_type_with_dtype(shaped, TW_I32));
+    if (!op || depth == 0 ||
+        (op->code != TW_OP_ADD && op->code != TW_OP_MUL && op->code != TW_OP_OFFSET))
         return NULL;
-    int32_t seam = concat->operands[0]->type.shape[axis];
-    if (start + length <= seam)
-        return tw_ir_slice(b, concat->operands[0], axis, start, 1, length);
-    if (start >= seam)
-        return tw_ir_slice(b, concat->operands[1], axis, start - seam, 1, length);
-    return NULL;
+    int varying = op->code == TW_OP_OFFSET;
+    tw_value *scalar = tw_value_uniform(op->operands[!varying]);
+    tw_value *operands[2];
+    operands[varying] = scalar ? split_indices(b, op->operands[varying], shaped, depth - 1) : NULL;
+    if (!operands[varying])
+        return NULL;
+    operands[!varying] = tw_ir_broadcast(b, scalar, shaped);
+    return tw_ir_binary(b, op->code, operands[0], operands[1]);
 }
 
 static tw_value *fold_view(tw_builder *b, const tw_op_spec *spec)
@@ -64,6 +106,8 @@ static tw_value *fold_view(tw_builder *b, const tw_op_spec *spec)
     if (tw_type_same_shape(source->type, type))
         return source;
     const tw_op *inner = tw_value_defined_by(source, spec->code);
+    if (!inner && spec->code == TW_OP_RESHAPE && !tw_type_same_lanes(source->type, type))
+        return split_indices(b, source, type, SHORT_FORMULA);
     if (!inner)
         return NULL;
     return spec->code == TW_OP_BROADCAST ? tw_ir_broadcast(b, inner->operands[0], type)
@@ -184,9 +228,6 @@ static tw_value *fold_binary(tw_builder *b, tw_opcode code, tw_value *x, tw_valu
 /* Uniform offsets move toward the scalar base. A long chain is left alone past its first links. */
 static tw_value *fold_offset(tw_builder *b, tw_value *pointer, tw_value *count)
 {
-    enum {
-        LINKS_SEARCHED = 8
-    };
     if (tw_value_equals(count, 0))
         return pointer;
     const tw_op *inner = tw_value_defined_by(pointer, TW_OP_OFFSET);
@@ -198,7 +239,7 @@ static tw_value *fold_offset(tw_builder *b, tw_value *pointer, tw_value *count)
         return tw_ir_binary(b, TW_OP_OFFSET, inner->operands[0], both);
     }
     const tw_value *base = pointer;
-    for (int links = 0; links < LINKS_SEARCHED && tw_value_defined_by(base, TW_OP_OFFSET); links++)
+    for (int links = 0; links < SHORT_FORMULA && tw_value_defined_by(base, TW_OP_OFFSET); links++)
         base = base->op->operands[0];
     if (!tw_value_defined_by(base, TW_OP_BROADCAST))
         return NULL;

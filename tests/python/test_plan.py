@@ -110,6 +110,7 @@ def test_a_product_reads_memory_and_accumulates_in_place():
         ("i // n * 77 + i % n", False),
         ("i // n", False),
         ("n - i", False),
+        ("((i + n) >> 4) * 77 + ((i + n) & 15)", False),
         ("i * n", True),
         ("i * i", True),
     ],
@@ -127,6 +128,12 @@ def test_irregular_rows_and_transposed_accesses_do_not_gather():
         tl.store(y + i[:, None] + i[None, :] * n, tile)
     """
     assert not re.search("gather|scatter", compiled(body).asm["llvm"])
+
+
+def test_indices_reshaped_into_rows_do_not_gather():
+    body = "at = (n + tl.arange(0, N * N)).reshape(N, N)\ntl.store(y + at, tl.load(x + at))"
+    assert plan_of(body) == "nest 64 x 64\n  store memory"
+    assert "gather" not in compiled(body).asm["llvm"]
 
 
 def test_code_does_not_grow_with_the_tile():

@@ -6,6 +6,7 @@ import pytest
 import tilewright
 import tilewright.language as tl
 from random_kernels.harness import guarded
+from snippets import kernel_of
 
 
 @tilewright.jit
@@ -64,3 +65,31 @@ def test_a_lower_bound_holds_back_the_mask_free_loop(by):
     delay[(1,)](x, out, by, x.size, out.size)
     at = np.arange(out.size) - by
     np.testing.assert_array_equal(out, np.where((at >= 0) & (at < x.size), at, -1))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "int8"])
+@pytest.mark.parametrize("first", [0, 21, -50, 100])
+def test_offsets_made_with_bit_operations(dtype, first):
+    table = np.arange(-2000, 2000, dtype=np.int32)
+    out = np.empty(150, np.int32)
+    body = (
+        f"i = (first + tl.arange(0, 150)).to(tl.{dtype})\n"
+        "at = ((i >> 3) & 3).to(tl.int32) * 100 + (i & 63)\n"
+        "tl.store(out + tl.arange(0, 150), tl.load(table + at, mask=(i & 15) < 12, other=-1))"
+    )
+    kernel_of(["table", "out", "first"], body)[(1,)](table[2000:], out, first)
+    i = (first + np.arange(150)).astype(dtype).astype(np.int64)
+    np.testing.assert_array_equal(out, np.where(i & 15 < 12, (i >> 3 & 3) * 100 + (i & 63), -1))
+
+
+def test_long_chains_of_views_need_no_deep_stack():
+    body = (
+        "v = tl.load(x + tl.arange(0, 30)).reshape(2, 3, 5)\n"
+        "for _ in tl.static_range(20001):\n"
+        "    v = v[None].permute(0, 2, 1, 3).reshape(v.shape[1], v.shape[0], 5)\n"
+        "tl.store(x + tl.arange(0, 30), v.reshape(30))"
+    )
+    x = np.arange(30, dtype=np.int32)
+    expected = x.reshape(2, 3, 5).transpose(1, 0, 2).flatten()
+    kernel_of(["x"], body)[(1,)](x)
+    np.testing.assert_array_equal(x, expected)
