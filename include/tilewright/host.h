@@ -34,6 +34,7 @@ typedef struct tw_host {
     tw_status (*default_value)(void *state, void *function, const char *name, tw_arg *result);
     /* Searches the function's closure, then its globals, then the host's builtins. */
     tw_status (*lookup)(void *state, void *function, const char *name, bool *found, tw_arg *result);
+    /* `object` may also be a function. */
     tw_status (*attribute)(void *state, void *object, const char *name, bool *found,
                            tw_arg *result);
     /* `names[i]` is NULL for a positional argument. */

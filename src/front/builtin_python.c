@@ -190,7 +190,8 @@ static bool is_builtin_instance(tw_front *f, const tw_call *call, tw_ref x, tw_r
         return tw_object_is_integer(x);
     if (tw_object_is_builtin(type, "tl.constexpr"))
         return x->kind != TW_OBJECT_TENSOR && !tw_object_is_aggregate(x);
-    if (tw_object_is_builtin(type, "tl.constexpr_type"))
+    if (tw_object_is_builtin(type, "tl.constexpr_type") ||
+        tw_object_is_builtin(type, "tl.tuple_type"))
         return x->kind == TW_OBJECT_RECORD && tw_object_same(f, x->items[0], type);
     if (tw_object_is_builtin(type, "tl.pointer_type"))
         return x->kind == TW_OBJECT_TYPE && !x->type.rank && x->type.element.pointer_depth;

@@ -12,6 +12,11 @@ static tw_ref run_constexpr_type(tw_front *f, const tw_call *call)
     return tw_record_constant_type(f, call->args[0]);
 }
 
+static tw_ref run_tuple_type(tw_front *f, const tw_call *call)
+{
+    return tw_record_tuple_type(f, tw_items(f, call->args[0]), call->args[1]);
+}
+
 static tw_ref run_annotation(tw_front *f, const tw_call *call)
 {
     tw_front_fail(f, "%s is only for annotations and isinstance; make a tensor with tl.full",
@@ -97,6 +102,7 @@ static tw_ref run_with_element_ty(tw_front *f, const tw_call *call)
 const tw_builtin tw_type_builtins[] = {
     {"tl.constexpr", "value", run_constexpr, 0},
     {"tl.constexpr_type", "value", run_constexpr_type, 0},
+    {"tl.tuple_type", "types, fields=None", run_tuple_type, 0},
     {"tl.const", "*args", run_annotation, 0},
     {"tl.tensor", "*args", run_annotation, 0},
     {"tl.dtype", "name", run_dtype, 0},

@@ -85,6 +85,8 @@ tw_region *tw_front_open_region(tw_front *f, bool repeats);
 /* expression.c */
 
 tw_ref tw_evaluate(tw_front *f, const tw_node *node);
+/* For an expression that is a whole statement. */
+void tw_evaluate_and_discard(tw_front *f, const tw_node *node);
 tw_ref *tw_variable(tw_front *f, int slot);
 bool tw_annotation_is_constexpr(tw_front *f, const tw_node *annotation);
 
@@ -127,6 +129,7 @@ tw_ref tw_record_or_tuple(tw_front *f, tw_ref *items, int count, const char *con
 /* NULL if there is no such member. */
 tw_ref tw_record_member(tw_front *f, tw_ref record, const char *name);
 tw_ref tw_record_constant_type(tw_front *f, tw_ref constant);
+tw_ref tw_record_tuple_type(tw_front *f, tw_ref types, tw_ref names);
 
 /* call.c */
 

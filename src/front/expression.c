@@ -117,9 +117,8 @@ static tw_ref evaluate_comprehension(tw_front *f, const tw_node *node)
     return tw_object_tuple(f, items.items, items.count);
 }
 
-static tw_ref evaluate_call(tw_front *f, const tw_node *node)
+static tw_ref evaluate_call(tw_front *f, const tw_node *node, tw_ref callee)
 {
-    tw_ref callee = tw_evaluate(f, node->first);
     tw_arguments arguments = {0};
     evaluate_list(f, &node->items, &arguments);
     tw_front_locate(f, node);
@@ -260,7 +259,7 @@ static tw_ref dispatch(tw_front *f, const tw_node *node)
     case TW_NODE_COMPREHENSION:
         return evaluate_comprehension(f, node);
     case TW_NODE_CALL:
-        return evaluate_call(f, node);
+        return evaluate_call(f, node, tw_evaluate(f, node->first));
     case TW_NODE_SLICE:
         return evaluate_slice(f, node);
     case TW_NODE_ATTRIBUTE:
@@ -291,6 +290,36 @@ tw_ref tw_evaluate(tw_front *f, const tw_node *node)
     tw_ref value = dispatch(f, node);
     f->depth--;
     return value;
+}
+
+/* What `must_use_result` attached to the callee: True or some advice. Otherwise NULL. */
+static tw_ref result_demand(tw_front *f, tw_ref callee)
+{
+    if (tw_object_is_builtin(callee, "tl.advance"))
+        return tw_object_text(f, "Assign it to the block pointer.");
+    if (callee->kind == TW_OBJECT_METHOD)
+        callee = callee->items[0];
+    tw_object function = {.kind = TW_OBJECT_FOREIGN};
+    if (callee->kind == TW_OBJECT_FUNCTION && !callee->definition->entry)
+        function.handle = callee->definition->handle;
+    else if (callee->kind == TW_OBJECT_FOREIGN)
+        function.handle = callee->handle;
+    return function.handle ? tw_host_attribute(f, &function, "_must_use_result") : NULL;
+}
+
+void tw_evaluate_and_discard(tw_front *f, const tw_node *node)
+{
+    if (node->kind != TW_NODE_CALL) {
+        tw_evaluate(f, node);
+        return;
+    }
+    tw_ref callee = tw_evaluate(f, node->first);
+    if (evaluate_call(f, node, callee)->kind == TW_OBJECT_NONE)
+        return;
+    tw_ref demand = result_demand(f, callee);
+    if (demand && tw_truth(f, demand))
+        tw_front_fail(f, "The result of %s is not being used. %s", tw_object_str(f, callee),
+                      demand->kind == TW_OBJECT_STRING ? demand->text : "Assign it to a name.");
 }
 
 bool tw_annotation_is_constexpr(tw_front *f, const tw_node *annotation)

@@ -157,12 +157,26 @@ static tw_ref tensor_member(tw_front *f, tw_ref x, const char *name)
     return shape_member(f, x->value->type, name);
 }
 
+static tw_ref tuple_type(tw_front *f, tw_ref x)
+{
+    tw_ref *types = TW_NEW_ARRAY(f->c, tw_ref, x->count);
+    tw_ref *names = TW_NEW_ARRAY(f->c, tw_ref, x->count);
+    for (int i = 0; i < x->count; i++) {
+        types[i] = tw_member(f, x->items[i], "type");
+        names[i] = x->fields ? tw_object_text(f, x->fields[i]) : NULL;
+    }
+    return tw_record_tuple_type(f, tw_object_tuple(f, types, x->count),
+                                x->fields ? tw_object_tuple(f, names, x->count) : &tw_none);
+}
+
 static tw_ref tuple_member(tw_front *f, tw_ref x, const char *name)
 {
     for (int i = 0; x->fields && i < x->count; i++) {
         if (is(name, x->fields[i]))
             return x->items[i];
     }
+    if (is(name, "type") && tw_object_holds_tensor(f, x))
+        return tuple_type(f, x);
     if (x->fields && is(name, "_replace"))
         return tw_host_operate(f, "getattr", x, tw_object_text(f, name));
     return is(name, "values") ? x : NULL;

@@ -261,11 +261,12 @@ static tw_status refuse(const tw_global *global)
 static tw_status host_attribute(void *state, void *object, const char *name, bool *found,
                                 tw_arg *result)
 {
-    (void)state;
+    const tw_module_reader *reader = state;
+    const tw_global *global = object;
     (void)name;
     (void)result;
     *found = false;
-    return refuse(object);
+    return tw_module_is_kernel(reader->module, global->node) ? TW_OK : refuse(global);
 }
 
 static tw_status host_call(void *state, void *object, const tw_arg *args, const char *const *names,

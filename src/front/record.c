@@ -50,3 +50,10 @@ tw_ref tw_record_constant_type(tw_front *f, tw_ref constant)
     tw_ref items[] = {tw_builtin_find(f, "tl", "constexpr_type"), constant};
     return tw_record_or_tuple(f, items, TW_COUNT_OF(items), fields);
 }
+
+tw_ref tw_record_tuple_type(tw_front *f, tw_ref types, tw_ref names)
+{
+    static const char *const fields[] = {class_field, "types", "fields"};
+    tw_ref items[] = {tw_builtin_find(f, "tl", "tuple_type"), types, names};
+    return tw_record_or_tuple(f, items, TW_COUNT_OF(items), fields);
+}

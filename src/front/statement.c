@@ -235,7 +235,7 @@ static void run_statement(tw_front *f, const tw_node *node, cursor *rest)
         tw_front_locate(f, node);
         tw_front_fail(f, "a kernel cannot use `try`; test the condition with `if`");
     default:
-        tw_evaluate(f, node);
+        tw_evaluate_and_discard(f, node);
     }
 }
 

@@ -233,6 +233,19 @@ def _sorted_keys(keys, axis, descending):
     return keys
 
 
+def _greatest_keys(keys, axis, k):
+    """Takes out one distinct value in each pass, which beats sorting while `k` is small."""
+    chosen = keys[(slice(None),) * axis + (slice(k),)]
+    place = _positions(chosen, axis)
+    for _ in range(k):
+        greatest = max(keys, axis, keep_dims=True)
+        chosen = tl.where(place >= 0, greatest, chosen)
+        is_taken = keys == greatest
+        place -= sum(is_taken.to(tl.int32), axis, keep_dims=True)
+        keys = tl.where(is_taken, keys.dtype.get_int_min_value(), keys)
+    return chosen
+
+
 def _sort_axis(x, dim):
     rank: tl.constexpr = len(x.shape)
     axis: tl.constexpr = -1 if dim is None else dim
@@ -251,8 +264,8 @@ def topk(x, k, dim=None, descending=True):
     if not isinstance(k, int) or not 0 < k <= x.shape[axis]:
         raise ValueError(f"`k` is {k}, but must be a constant from 1 to {x.shape[axis]}")
     keys = _sort_keys(x)
-    if k == 1:
-        keys = tl.reduce(keys, axis, tl.maximum if descending else tl.minimum, keep_dims=True)
+    if k <= 64 and k * k <= x.shape[axis]:
+        keys = _greatest_keys(keys, axis, k) if descending else ~_greatest_keys(~keys, axis, k)
     else:
         keys = _sorted_keys(keys, axis, descending)[(slice(None),) * axis + (slice(k),)]
     return _from_sort_keys(keys, x.dtype)

@@ -1,5 +1,7 @@
 """The less common functions of `tl`, and those that recent releases of Triton added."""
 
+import collections
+
 import numpy as np
 import pytest
 
@@ -55,6 +57,7 @@ def test_expect_zero_is_checked_under_debug():
     "condition",
     [
         "(5, 6).type == tl.constexpr_type((5, 6)) != tl.constexpr_type(5)",
+        "(tl.program_id(0), 2).type == tl.tuple_type([tl.int32, tl.constexpr_type(2)])",
         "isinstance((2.5).type, tl.constexpr_type)",
         "not isinstance(tl.program_id(0).type, tl.constexpr_type)",
         "not tl.target_info.is_cuda() and not tl.target_info.cuda_capability_geq(8)",
@@ -65,3 +68,28 @@ def test_expect_zero_is_checked_under_debug():
 )
 def test_facts_known_while_compiling(condition):
     check(f"tl.full((), {condition}, tl.int1)", np.True_)
+
+
+@tilewright.must_use_result("It changes nothing.")
+@tilewright.jit
+def doubled(x):
+    return 2 * x
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        ("doubled(3)", "It changes nothing"),
+        ("tl.advance(tl.make_block_ptr(p, (4,), (1,), (0,), (4,), (0,)), (4,))", "Assign it"),
+    ],
+)
+def test_a_result_that_must_be_used(call, advice):
+    x = np.zeros(4, np.int32)
+    kernel_of(["p"], f"_ = {call}", doubled=doubled)[(1,)](x)
+    with pytest.raises(tilewright.CompilationError, match=f"is not being used. {advice}"):
+        kernel_of(["p"], call, doubled=doubled)[(1,)](x)
+
+
+def test_a_named_tuple_gives_a_changed_copy():
+    pair = collections.namedtuple("Pair", "a b")(2, 3)
+    check("q = pair._replace(b=pair.a * 5)\nq.a + q.b + pair.b", np.int32(15), pair=pair)

@@ -52,6 +52,14 @@ def test_topk(k):
     check(f"tl.topk(x, {k}, 0, descending=False)", np.sort(x, 0)[:k], x=x)
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.uint64])
+def test_topk_keeps_repeated_and_extreme_values(dtype):
+    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    x = np.array([[low] * 14 + [7, 7], [high] * 15 + [3], [5, 9, 9, 2] * 4], dtype)
+    check("tl.topk(x, 4)", np.sort(x)[:, ::-1][:, :4], x=x)
+    check("tl.topk(x, 4, descending=False)", np.sort(x)[:, :4], x=x)
+
+
 @pytest.mark.parametrize("length", [1, 64, 45])
 def test_bitonic_merge(length):
     x = np.sort(sample((2, length), np.int32))

@@ -64,6 +64,10 @@ def _as_field(value: Any) -> object:
     return make(map(_as_field, value))
 
 
+def _parts_class(*fields: str) -> Any:
+    return type("parts", (tuple,), {"_fields": (CLASS_FIELD, *fields)})
+
+
 def to_parts(instance: Aggregate) -> tuple[object, ...]:
     kind = type(instance)
     fields = (getattr(instance, name) for name in kind.__aggregate_fields__)
@@ -122,7 +126,7 @@ def aggregate(cls: type) -> Any:
         if isinstance(getattr(member, "fn", member), FunctionType)
     )
     kind._property_names = tuple(n for n, m in members.items() if isinstance(m, property))
-    kind._parts_class = type("parts", (tuple,), {"_fields": (CLASS_FIELD, *annotations)})
+    kind._parts_class = _parts_class(*annotations)
     kind.__init__ = _checked_constructor(kind, vars(cls).get("__init__", Aggregate.__init__))
     return kind
 
@@ -143,7 +147,7 @@ class constexpr_type(Aggregate):
     """The `.type` of a constant."""
 
     __aggregate_fields__ = ("value",)
-    _parts_class = type("parts", (tuple,), {"_fields": (CLASS_FIELD, "value")})
+    _parts_class = _parts_class(*__aggregate_fields__)
     value: constexpr
 
     def __eq__(self, other: object) -> bool:
@@ -154,3 +158,11 @@ class constexpr_type(Aggregate):
 
     def __repr__(self) -> str:
         return f"constexpr_type[{self.value.value}]"
+
+
+class tuple_type(Aggregate):
+    """The `.type` of a tuple that holds tensors."""
+
+    __aggregate_fields__ = ("types", "fields")
+    __aggregate_defaults__: ClassVar = {"fields": None}
+    _parts_class = _parts_class(*__aggregate_fields__)

@@ -28,8 +28,11 @@ pi32_t = pointer_type(_types.SCALAR_TYPES["i32"])
 
 
 def must_use_result(fn: _Function, s: str | bool = True) -> Any:
-    """Marks a function whose result should not be dropped. We do not check that it is used."""
-    return (lambda function: function) if isinstance(fn, str) else fn
+    """Makes it an error for a kernel to drop the function's result. A string is added advice."""
+    if isinstance(fn, str):
+        return lambda function: must_use_result(function, fn)
+    fn._must_use_result = s  # type: ignore[attr-defined]
+    return fn
 
 
 def builtin(fn: _Function) -> _Function:
@@ -51,6 +54,7 @@ def _collect_names() -> dict[str, Any]:
         const,
         constexpr,
         constexpr_type,
+        tuple_type,
         dtype,
         get_int_dtype,
         pointer_type,
