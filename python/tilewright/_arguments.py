@@ -8,8 +8,10 @@ import sys
 from typing import Any
 
 from . import _native
-from .language._types import DTYPE_CODES, SIGNATURE_NAMES, dtype, signature_name
+from .language._constexpr import constexpr
+from .language._types import DTYPE_CODES, SIGNATURE_NAMES, dtype, signature_name, str_to_ty
 from .runtime._tensors import MockTensor, TensorWrapper
+from .tools.tensor_descriptor import TensorDescriptor, _Argument
 
 Answer = tuple[int, object]
 
@@ -22,6 +24,17 @@ class Placeholder:
 
     def __init__(self, type: dtype) -> None:
         self.type = type
+
+
+def descriptor_placeholder(spelling: str) -> object:
+    """Stands for any descriptor of a type such as "tensordesc<fp16[16, 32]>"."""
+    element, _, rest = spelling.removeprefix("tensordesc<").partition("[")
+    block_shape = [int(length) for length in rest.partition("]")[0].split(",")]
+    integers = (Placeholder(str_to_ty("i64")),) * len(block_shape)
+    base, flag = Placeholder(str_to_ty(f"*{element}")), Placeholder(str_to_ty("u1"))
+    return _Argument(
+        (base, integers, (*integers[1:], 1), constexpr(block_shape), flag, constexpr(False))
+    )
 
 
 def _is_instance(value: object, library: str, name: str) -> bool:
@@ -128,6 +141,8 @@ def describe_memory(value: Any, label: str, compile_only: bool) -> Answer | None
     """None if the value is not an array of any kind."""
     if isinstance(value, type):
         return None
+    if isinstance(value, TensorDescriptor):
+        return _native.ARG_NONE, value._as_argument()
     if compile_only and isinstance(value, Placeholder):
         return _native.ARG_TYPE, value.type._native_type
     if compile_only and _is_stand_in(value):

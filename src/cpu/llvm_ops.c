@@ -312,6 +312,11 @@ static const char *spell(const instruction *i)
     case TW_OP_MIN_NAN:
     case TW_OP_MAX_NAN:
     case TW_OP_MATH:
+    case TW_OP_BLOCK_LOAD:
+    case TW_OP_BLOCK_STORE:
+    case TW_OP_BLOCK_ATOMIC:
+    case TW_OP_ASM:
+    case TW_OP_IMPURE_ASM:
     case TW_OP_BARRIER:
     case TW_OP_PRINT:
     case TW_OP_ASSERT:

@@ -15,7 +15,7 @@ enum {
     ORDER = ITEM_COUNT
 };
 
-static tw_ref read_per_axis(tw_front *f, const tw_call *call, int index, int rank)
+tw_ref tw_call_per_axis(tw_front *f, const tw_call *call, int index, int rank)
 {
     tw_ref given = tw_call_sequence(f, call, index);
     tw_ref scalars[TW_MAX_RANK] = {0};
@@ -49,7 +49,7 @@ tw_ref tw_block_pointer_make(tw_front *f, const tw_call *call)
         tw_call_reject(f, call, BASE, "a single pointer");
     tw_type shaped = tw_call_shape(f, call, BLOCK);
     for (int i = SHAPE; i <= OFFSETS; i++)
-        items[i] = read_per_axis(f, call, i, shaped.rank);
+        items[i] = tw_call_per_axis(f, call, i, shaped.rank);
     if (!read_axes(f, call, ORDER, shaped.rank, (bool[TW_MAX_RANK]){0}))
         tw_call_reject(f, call, ORDER, tw_format(f->c, "all %d axes", shaped.rank));
     tw_element element = {items[BASE]->element.dtype, items[BASE]->element.pointer_depth - 1,
@@ -64,7 +64,7 @@ tw_ref tw_block_pointer_advance(tw_front *f, const tw_call *call)
     if (block->kind != TW_OBJECT_BLOCK_POINTER)
         tw_call_reject(f, call, 0, "a block pointer; move an ordinary pointer with `+`");
     int rank = block->items[BLOCK]->type.rank;
-    tw_ref steps = read_per_axis(f, call, 1, rank);
+    tw_ref steps = tw_call_per_axis(f, call, 1, rank);
     tw_ref offsets[TW_MAX_RANK] = {0};
     for (int i = 0; i < rank; i++)
         offsets[i] =

@@ -25,7 +25,8 @@ typedef struct tw_builtin {
 
 /* Each ends with a row that has no name. */
 extern const tw_builtin tw_python_builtins[], tw_type_builtins[], tw_shape_builtins[],
-    tw_math_builtins[], tw_memory_builtins[], tw_reduction_builtins[], tw_control_builtins[];
+    tw_math_builtins[], tw_memory_builtins[], tw_reduction_builtins[], tw_control_builtins[],
+    tw_descriptor_builtins[];
 
 /* The builtin or public prelude function `space.name`, or NULL. */
 tw_ref tw_builtin_find(tw_front *f, const char *space, const char *name);
@@ -51,8 +52,17 @@ tw_ref tw_call_sequence(tw_front *f, const tw_call *call, int index);
 int tw_call_integers(tw_front *f, const tw_call *call, int index, int64_t *integers);
 tw_type tw_call_shape(tw_front *f, const tw_call *call, int index);
 
+/* descriptor.c */
+
+/* NULL for a method, or for no such member. */
+tw_ref tw_descriptor_member(tw_front *f, tw_ref descriptor, const char *name);
+/* The descriptor that a tuple argument of a launch stands for, or else the tuple. */
+tw_ref tw_descriptor_from_argument(tw_front *f, tw_ref tuple);
+
 /* block_pointer.c */
 
+/* An argument that holds an integer scalar for each axis, as a tuple of int64 tensors. */
+tw_ref tw_call_per_axis(tw_front *f, const tw_call *call, int index, int rank);
 tw_ref tw_block_pointer_make(tw_front *f, const tw_call *call);
 tw_ref tw_block_pointer_advance(tw_front *f, const tw_call *call);
 tw_ref tw_block_pointer_member(tw_front *f, tw_ref block, const char *name);

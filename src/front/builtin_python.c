@@ -176,10 +176,16 @@ static bool is_builtin_instance(tw_front *f, const tw_call *call, tw_ref x, tw_r
         const char *name;
         tw_object_kind kind;
     } classes[] = {
-        {"builtins.bool", TW_OBJECT_BOOL},  {"builtins.float", TW_OBJECT_FLOAT},
-        {"builtins.str", TW_OBJECT_STRING}, {"builtins.tuple", TW_OBJECT_TUPLE},
-        {"builtins.list", TW_OBJECT_TUPLE}, {"builtins.slice", TW_OBJECT_SLICE},
-        {"tl.tuple", TW_OBJECT_TUPLE},      {"tl.tensor", TW_OBJECT_TENSOR},
+        {"builtins.bool", TW_OBJECT_BOOL},
+        {"builtins.float", TW_OBJECT_FLOAT},
+        {"builtins.str", TW_OBJECT_STRING},
+        {"builtins.tuple", TW_OBJECT_TUPLE},
+        {"builtins.list", TW_OBJECT_TUPLE},
+        {"builtins.slice", TW_OBJECT_SLICE},
+        {"tl.tuple", TW_OBJECT_TUPLE},
+        {"tl.tensor", TW_OBJECT_TENSOR},
+        {"tl.tensor_descriptor", TW_OBJECT_DESCRIPTOR},
+        {"tl.tensor_descriptor_base", TW_OBJECT_DESCRIPTOR},
         {"tl.dtype", TW_OBJECT_TYPE},
     };
     for (int i = 0; i < TW_COUNT_OF(classes); i++) {

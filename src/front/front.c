@@ -1,8 +1,8 @@
 /* The front end's two entry points, and the bookkeeping that its parts share. */
 #include "front/front.h"
 
+#include "front/builtin.h"
 #include "front/prelude.h"
-#include "front/typing.h"
 
 tw_front tw_front_begin(tw_compiler *c, const tw_host *host, void *host_state)
 {
@@ -99,7 +99,8 @@ static tw_ref bind(tw_front *f, const char *name, const tw_binding *binding)
     tw_ref *items = TW_NEW_ARRAY(f->c, tw_ref, binding->item_count);
     for (int i = 0; i < binding->item_count; i++)
         items[i] = bind(f, tw_format(f->c, "%s.%d", name, i), &binding->items[i]);
-    return tw_record_or_tuple(f, items, binding->item_count, binding->fields);
+    tw_ref whole = tw_record_or_tuple(f, items, binding->item_count, binding->fields);
+    return tw_descriptor_from_argument(f, whole);
 }
 
 tw_function *tw_front_compile(tw_compiler *c, const tw_front_request *request)

@@ -209,6 +209,10 @@ tw_ref tw_member_find(tw_front *f, tw_ref x, const char *name)
         return tw_record_member(f, x, name);
     case TW_OBJECT_SLICE:
         return slice_member(x, name);
+    case TW_OBJECT_DESCRIPTOR: {
+        tw_ref member = tw_descriptor_member(f, x, name);
+        return member ? member : method(f, x, "descriptor", name);
+    }
     case TW_OBJECT_BLOCK_POINTER:
         if (is_listed(name, " advance load store "))
             return method(f, x, "tl", name);

@@ -37,6 +37,7 @@ typedef enum tw_object_kind {
     TW_OBJECT_STATIC_RANGE,  /* start, stop, step */
     TW_OBJECT_METHOD,        /* the callee, and its first argument */
     TW_OBJECT_RECORD,        /* see record.c */
+    TW_OBJECT_DESCRIPTOR,    /* see descriptor.c */
     TW_OBJECT_BLOCK_POINTER, /* see block_pointer.c */
     /* Only ever the content of a variable. */
     TW_OBJECT_UNSET,   /* on a path that has left the code that could read it */

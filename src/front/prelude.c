@@ -37,7 +37,7 @@ static tw_prelude_entry *add_entry(const tw_prelude_file *file, const char *line
     bool is_function = starts_with(line, "def ");
     bool in_libdevice = starts_with(file->name, "libdevice");
     bool exports = in_libdevice || strcmp(file->name, "standard.py") == 0 ||
-                   strcmp(file->name, "random.py") == 0;
+                   strcmp(file->name, "random.py") == 0 || strcmp(file->name, "formats.py") == 0;
     const char *name = is_function ? line + strlen("def ") : line;
     tw_prelude_entry *entry = &entries[entry_count++];
     (void)snprintf(entry->name, sizeof entry->name, "%s.%.*s", in_libdevice ? "libdevice" : "tl",

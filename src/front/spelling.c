@@ -201,8 +201,9 @@ static void add_object(tw_front *f, tw_text *text, tw_ref x, bool quoted)
     case TW_OBJECT_METHOD:
         add_object(f, text, x->items[0], quoted);
         break;
+    case TW_OBJECT_DESCRIPTOR:
     case TW_OBJECT_BLOCK_POINTER:
-        tw_text_add(text, "block pointer to ");
+        tw_text_add(text, x->kind == TW_OBJECT_DESCRIPTOR ? "descriptor of " : "block pointer to ");
         add_object(f, text, x->items[x->count - 1], quoted);
         break;
     }
@@ -264,6 +265,7 @@ static const char *noun(tw_ref x)
         return "the Python object ";
     case TW_OBJECT_TUPLE:
         return "the tuple ";
+    case TW_OBJECT_DESCRIPTOR:
     case TW_OBJECT_BLOCK_POINTER:
         return "a ";
     default:

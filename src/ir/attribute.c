@@ -31,6 +31,7 @@ static const tw_choices choices[][3] = {
     [TW_OP_LOAD] = {CHOICES(volatilities)},
     [TW_OP_ATOMIC] = {CHOICES(atomic_kinds), CHOICES(orders), CHOICES(scopes)},
     [TW_OP_ATOMIC_CAS] = {CHOICES(orders), CHOICES(scopes)},
+    [TW_OP_BLOCK_ATOMIC] = {CHOICES(atomic_kinds)},
     [TW_OP_PRINT] = {CHOICES(bases)},
     [TW_OP_SCAN] = {[1] = CHOICES(directions)},
     [TW_OP_DOT] = {CHOICES(precisions)},

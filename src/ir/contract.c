@@ -1,5 +1,7 @@
 #include "ir/contract.h"
 
+#include <string.h>
+
 #define REQUIRE(condition, fault) \
     if (!(condition))             \
     return fault
@@ -270,14 +272,53 @@ static const char *check_access(const tw_op *op)
     return NULL;
 }
 
+static bool atomic_takes(int64_t kind, tw_dtype dtype)
+{
+    bool is_bitwise = kind == TW_ATOMIC_AND || kind == TW_ATOMIC_OR || kind == TW_ATOMIC_XOR;
+    return is_bitwise ? tw_dtype_is_integer(dtype) : is_number(dtype);
+}
+
 static const char *check_atomic(const tw_op *op)
 {
-    int64_t kind = op->attributes[0];
-    bool is_bitwise = kind == TW_ATOMIC_AND || kind == TW_ATOMIC_OR || kind == TW_ATOMIC_XOR;
-    tw_dtype dtype = result(op).dtype;
-    REQUIRE(is_bitwise ? tw_dtype_is_integer(dtype) : is_number(dtype),
-            "the op does not take this dtype");
+    REQUIRE(atomic_takes(op->attributes[0], result(op).dtype), "the op does not take this dtype");
     return check_access(op);
+}
+
+static const char *check_block(const tw_op *op)
+{
+    REQUIRE(op->operand_count > TW_BLOCK_AXES, "it needs a value, a base and an axis");
+    bool loads = op->code == TW_OP_BLOCK_LOAD;
+    tw_type value = operand(op, TW_BLOCK_VALUE);
+    tw_type block = loads ? result(op) : value;
+    REQUIRE(op->operand_count == TW_BLOCK_AXES + block.rank * TW_AXIS_OPERANDS,
+            "each axis needs a length, a stride and an offset");
+    REQUIRE(is_number(block.dtype) &&
+                tw_type_equal(operand(op, TW_BLOCK_BASE), tw_type_pointer(block.dtype)),
+            "the base must be one pointer to the block's dtype");
+    REQUIRE(!loads || is_scalar(value, block.dtype), "the padding must be one element");
+    for (int i = TW_BLOCK_AXES; i < op->operand_count; i++) {
+        tw_type type = operand(op, i);
+        bool lists_rows = i == TW_BLOCK_AXES + TW_AXIS_OFFSET && block.rank == 2 &&
+                          type.rank == 1 && type.shape[0] == block.shape[0];
+        REQUIRE(type.dtype == TW_I64 && (type.rank == 0 || lists_rows),
+                "an axis takes i64 scalars, or a list of rows");
+    }
+    REQUIRE(tw_value_equals(op->operands[op->operand_count - TW_AXIS_OPERANDS + TW_AXIS_STRIDE], 1),
+            "the last stride must be the constant 1");
+    REQUIRE(op->code != TW_OP_BLOCK_ATOMIC || atomic_takes(op->attributes[0], block.dtype),
+            "the op does not take this dtype");
+    return NULL;
+}
+
+static const char *check_asm(const tw_op *op)
+{
+    REQUIRE(op->result_count > 0 && strchr(op->text, '\n'), "it needs a result and constraints");
+    REQUIRE(all_have_shape(operands_from(op, 0), result(op)) &&
+                all_have_shape(results_of(op), result(op)),
+            "the operands and results must have one shape");
+    REQUIRE(op->attributes[0] > 0 && op->attributes[0] <= TW_MAX_ASM_PACK,
+            "the pack is out of range");
+    return NULL;
 }
 
 /* Whole tiles */
@@ -523,6 +564,13 @@ static const char *check_row(const tw_op *op)
         return check_access(op);
     case TW_OP_ATOMIC:
         return check_atomic(op);
+    case TW_OP_BLOCK_LOAD:
+    case TW_OP_BLOCK_STORE:
+    case TW_OP_BLOCK_ATOMIC:
+        return check_block(op);
+    case TW_OP_ASM:
+    case TW_OP_IMPURE_ASM:
+        return check_asm(op);
     case TW_OP_BARRIER:
     case TW_OP_LEAVE:
     case TW_OP_PRINT:
@@ -558,16 +606,22 @@ static const char *check_row(const tw_op *op)
     return "the opcode is unknown";
 }
 
+static bool is_asm(tw_opcode code)
+{
+    return code == TW_OP_ASM || code == TW_OP_IMPURE_ASM;
+}
+
 static bool takes_text(tw_opcode code)
 {
     return code == TW_OP_MATH || code == TW_OP_PRINT || code == TW_OP_ASSERT ||
-           code == TW_OP_STRING || code == TW_OP_CALL;
+           code == TW_OP_STRING || code == TW_OP_CALL || is_asm(code);
 }
 
 static bool gives_nothing(tw_opcode code)
 {
     return code == TW_OP_STORE || code == TW_OP_WRITE || code == TW_OP_BARRIER ||
-           code == TW_OP_PRINT || code == TW_OP_ASSERT || code == TW_OP_LEAVE;
+           code == TW_OP_PRINT || code == TW_OP_ASSERT || code == TW_OP_LEAVE ||
+           code == TW_OP_BLOCK_STORE || code == TW_OP_BLOCK_ATOMIC;
 }
 
 const char *tw_contract_fault(const tw_op *op)
@@ -576,7 +630,7 @@ const char *tw_contract_fault(const tw_op *op)
             op->text ? "it takes no text" : "it needs text");
     if (gives_nothing(op->code)) {
         REQUIRE(op->result_count == 0, "it gives no result");
-    } else if (!tw_op_region_count(op) && op->code != TW_OP_CALL) {
+    } else if (!tw_op_region_count(op) && op->code != TW_OP_CALL && !is_asm(op->code)) {
         REQUIRE(op->result_count == 1, "it gives one result");
     }
     if (tw_op_has(op, TW_ELEMENTWISE))

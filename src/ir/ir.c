@@ -226,3 +226,16 @@ bool tw_region_contains(const tw_region *outer, const tw_region *inner)
         inner = inner->outer;
     return inner == outer;
 }
+
+bool tw_region_has_op(const tw_region *region, tw_opcode code)
+{
+    TW_EACH_OP (op, region) {
+        if (op->code == code)
+            return true;
+        for (int i = 0; i < tw_op_region_count(op); i++) {
+            if (tw_region_has_op(op->regions[i], code))
+                return true;
+        }
+    }
+    return false;
+}

@@ -125,6 +125,9 @@ bool tw_value_equals(const tw_value *value, int64_t integer);
 /* How often each value is an operand or a yield, by id. */
 int *tw_function_use_counts(tw_compiler *c, const tw_function *function);
 
+/* Whether such an op lies in the region, at any depth. */
+bool tw_region_has_op(const tw_region *region, tw_opcode code);
+
 /* Whether `inner` is `outer` or lies inside it. */
 bool tw_region_contains(const tw_region *outer, const tw_region *inner);
 

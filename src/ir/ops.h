@@ -7,7 +7,8 @@
 #define TW_IR_OPS_H
 
 enum {
-    TW_ANY_COUNT = -1
+    TW_ANY_COUNT = -1,
+    TW_MAX_ASM_PACK = 64
 };
 
 typedef enum tw_op_trait {
@@ -109,6 +110,19 @@ typedef enum tw_op_trait {
     /* "message" condition. A false lane ends the launch with a fault. */                          \
     X(ASSERT,        "assert",        1, 0, 0, TW_ORDERS)                                          \
                                                                                                    \
+    /* value, base, then the i64 length, stride and offset of each axis. Accesses the block at the \
+       offsets of a strided tensor, leaving out what lies beyond either end of an axis. The base   \
+       and the axes' operands are scalars, and the last stride is the constant 1. With two axes,   \
+       the first offset may be a tile that lists the rows. A load's value is its padding. */       \
+    X(BLOCK_LOAD,    "block_load",    TW_ANY_COUNT, 0, 0, TW_READS)                                \
+    X(BLOCK_STORE,   "block_store",   TW_ANY_COUNT, 0, 0, TW_WRITES)                               \
+    /* [tw_atomic_kind]. Relaxed, and gives nothing. */                                            \
+    X(BLOCK_ATOMIC,  "block_atomic",  TW_ANY_COUNT, 1, 0, TW_UPDATES)                              \
+    /* "constraints, a newline, assembly" operands... [pack]. The operands and results have one    \
+       shape, and each run of the assembly takes `pack` elements of each. */                       \
+    X(ASM,           "asm",           TW_ANY_COUNT, 1, 0, TW_PURE)                                 \
+    X(IMPURE_ASM,    "impure_asm",    TW_ANY_COUNT, 1, 0, TW_UPDATES)                              \
+                                                                                                   \
     /* n tiles of one shape [axis]. The region takes 2n scalars and yields n; it is taken to be    \
        associative and commutative. The results lack the axis. */                                  \
     X(REDUCE,        "reduce",        TW_ANY_COUNT, 1, 1, TW_PURE)                                 \
@@ -173,6 +187,20 @@ enum {
     TW_ACCESS_MASK,
     TW_ACCESS_VALUE, /* what is stored, or what a masked lane of a load gives */
     TW_ACCESS_EXPECTED
+};
+
+enum {
+    TW_BLOCK_VALUE,
+    TW_BLOCK_BASE,
+    TW_BLOCK_AXES
+};
+
+/* Among the operands of one axis of a block. */
+enum {
+    TW_AXIS_LENGTH,
+    TW_AXIS_STRIDE,
+    TW_AXIS_OFFSET,
+    TW_AXIS_OPERANDS
 };
 
 enum {

@@ -17,6 +17,10 @@ tw_function *tw_pass_simplify(tw_compiler *c, const tw_function *kernel);
 tw_function *tw_pass_carry_drift(tw_compiler *c, const tw_function *kernel);
 tw_function *tw_pass_fuse_products(tw_compiler *c, const tw_function *kernel, bool form_fma);
 
+/* For a target with no copy engine: turns block ops into masked loads, stores and atomics. The
+   address and alias analyses know only those. Returns `kernel` itself if it has no block op. */
+tw_function *tw_pass_spell_blocks(tw_compiler *c, tw_function *kernel);
+
 /* Supplies the prelude's scalar functions; the signature is tw_front_scalar_body's. */
 typedef tw_function *tw_body_supplier(tw_compiler *c, const char *name, const tw_dtype *dtypes,
                                       int count);

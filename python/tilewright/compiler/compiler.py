@@ -49,7 +49,7 @@ class ASTSource:
         return hashlib.sha256(f"{self.fn.cache_key}{parts}".encode()).hexdigest()
 
     def _stand_in(self, path: _Path, spelling: Any) -> object:
-        from .._arguments import Placeholder
+        from .._arguments import Placeholder, descriptor_placeholder
 
         if path in self.constants:
             return constexpr(self.constants[path])
@@ -57,6 +57,8 @@ class ASTSource:
             items = [self._stand_in((*path, i), item) for i, item in enumerate(spelling)]
             return getattr(type(spelling), "_make", tuple)(items)
         param = self.fn.params[path[0]]
+        if isinstance(spelling, str) and spelling.startswith("tensordesc<"):
+            return descriptor_placeholder(spelling)
         if spelling not in (None, "constexpr"):
             return Placeholder(str_to_ty(spelling))
         if len(path) == 1 and param.has_default:

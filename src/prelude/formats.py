@@ -1,0 +1,116 @@
+"""Number formats that are not dtypes: the OCP microscaling formats, and tf32."""
+
+import triton.language as tl
+
+
+def _rounded_to_tf32(x, wanted):
+    bits = x.to(tl.uint32, bitcast=True)
+    rounded = (bits + 0xFFF + ((bits >> 13) & 1)) & 0xFFFFE000
+    return tl.where((x == x) & wanted, rounded.to(tl.float32, bitcast=True), x)
+
+
+def _from_e2m1(code):
+    """Decodes the low four bits of an int32."""
+    magnitude = code & 7
+    bits = tl.where(magnitude < 2, magnitude * 0x3F000000, (magnitude << 22) + 0x3F000000)
+    return (bits | ((code & 8) << 28)).to(tl.float32, bitcast=True)
+
+
+def _from_e8m0(code):
+    bits = tl.maximum(code.to(tl.int32) << 23, 0x400000)  # 2^-127 is subnormal
+    return tl.where(code == 255, float("nan"), bits.to(tl.float32, bitcast=True))
+
+
+def _unpacked_e2m1(packed, axis):
+    """Each byte holds two neighbours along the axis, the first in its low bits."""
+    before: tl.constexpr = packed.shape[:axis]
+    after: tl.constexpr = packed.shape[axis:][1:]
+    codes = tl.expand_dims(packed.to(tl.int32), axis)
+    pairs = tl.cat(_from_e2m1(codes), _from_e2m1(codes >> 4), dim=axis)
+    return tl.reshape(pairs, *before, 2 * packed.shape[axis], *after)
+
+
+def _microscaled_elements(x, side, format, k_axis, k_pack):
+    """An operand of dot_scaled as float32, before scaling."""
+    if not isinstance(x, tl.tensor) or len(x.shape) not in (2, 3):
+        raise ValueError(f"`{side}` is {x}, but must be a tile with two or three axes")
+    if format == "e2m1":
+        if x.dtype != tl.uint8:
+            raise ValueError(f"`{side}` is {x.dtype}, but e2m1 must be packed in uint8")
+        return _unpacked_e2m1(x, k_axis if k_pack else -3 - k_axis)
+    if format == "e4m3":
+        dtype = tl.float8e4nv
+    elif format == "e5m2":
+        dtype = tl.float8e5
+    elif format == "bf16":
+        dtype = tl.bfloat16
+    elif format == "fp16":
+        dtype = tl.float16
+    else:
+        raise ValueError(
+            f"`{side}_format` is {format!r}, but must be 'e2m1', 'e4m3', 'e5m2', 'bf16' or 'fp16'"
+        )
+    if not k_pack:
+        raise ValueError(f"`{side}_k_pack` is False, which is only for e2m1; leave it out")
+    raw = tl.get_int_dtype(dtype.primitive_bitwidth, False)
+    if x.dtype not in (dtype, raw):
+        raise ValueError(f"`{side}` is {x.dtype}, but {format} must be held in {dtype} or {raw}")
+    return x.to(dtype, bitcast=True).to(tl.float32)
+
+
+def _scale_factors(scale, side, length, depth):
+    """The scales as float32. Each serves 16 or 32 neighbours of the `depth` in a row or column."""
+    if (
+        not isinstance(scale, tl.tensor)
+        or len(scale.shape) < 2
+        or scale.shape[-2] != length
+        or depth not in (16 * scale.shape[-1], 32 * scale.shape[-1])
+    ):
+        raise ValueError(
+            f"{side}_scale must be a tensor of shape [..., {length}, {depth // 32}], or "
+            f"[..., {length}, {depth // 16}] for groups of 16, but is {scale}"
+        )
+    if scale.dtype.is_floating():
+        return scale.to(tl.float32)
+    if scale.dtype not in (tl.uint8, tl.int8):
+        raise ValueError(f"`{side}_scale` is {scale.dtype}, but must be e8m0 in uint8, or floats")
+    return _from_e8m0(scale.to(tl.uint8))
+
+
+def _with_scaled_rows(x, scale):
+    factors = _scale_factors(scale, "lhs", x.shape[-2], x.shape[-1])
+    count: tl.constexpr = factors.shape[-1]
+    groups = tl.reshape(x, *x.shape[:-1], count, x.shape[-1] // count)
+    return tl.reshape(groups * factors[..., None], x.shape)
+
+
+def _with_scaled_columns(x, scale):
+    factors = _scale_factors(scale, "rhs", x.shape[-1], x.shape[-2])
+    count: tl.constexpr = factors.shape[-1]
+    groups = tl.reshape(x, *x.shape[:-2], count, x.shape[-2] // count, x.shape[-1])
+    return tl.reshape(groups * tl.trans(factors)[..., None, :], x.shape)
+
+
+def dot_scaled(
+    lhs,
+    lhs_scale,
+    lhs_format,
+    rhs,
+    rhs_scale,
+    rhs_format,
+    acc=None,
+    fast_math=False,
+    lhs_k_pack=True,
+    rhs_k_pack=True,
+    out_dtype=tl.float32,
+):
+    if out_dtype != tl.float32:
+        raise ValueError(f"`out_dtype` is {out_dtype}, but must be tl.float32; cast the result")
+    left = _microscaled_elements(lhs, "lhs", lhs_format, -1, lhs_k_pack)
+    right = _microscaled_elements(rhs, "rhs", rhs_format, -2, rhs_k_pack)
+    if lhs_scale is not None:
+        left = _with_scaled_rows(left, lhs_scale)
+    if rhs_scale is not None:
+        right = _with_scaled_columns(right, rhs_scale)
+    # No format has more digits than tf32.
+    return tl.dot(left, right, acc, input_precision="tf32")
