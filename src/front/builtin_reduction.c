@@ -48,20 +48,61 @@ static tiles read_input(tw_front *f, const tw_call *call)
     return t;
 }
 
-static void require_scalar_code(tw_front *f, const tw_call *call, const tw_region *region)
+static bool makes_tile(const tw_op *op)
+{
+    for (int i = 0; i < op->result_count; i++) {
+        if (op->results[i]->type.rank > 0)
+            return true;
+    }
+    return false;
+}
+
+/* The first op that has no place in a function of scalars, or NULL. */
+static const tw_op *find_misfit(const tw_region *region)
 {
     TW_EACH_OP (op, region) {
-        bool makes_tile = false;
-        for (int i = 0; i < op->result_count; i++)
-            makes_tile |= op->results[i]->type.rank > 0;
-        if (makes_tile || tw_op_has(op, TW_UPDATES))
-            tw_error_raise(f->c, op->loc,
-                           "the function given to %s may only compute with scalars; %s outside it",
-                           call->name,
-                           makes_tile ? "build tiles" : "access memory, print and assert");
-        for (int i = 0; i < tw_op_region_count(op); i++)
-            require_scalar_code(f, call, op->regions[i]);
+        if (makes_tile(op) || tw_op_has(op, TW_UPDATES))
+            return op;
+        for (int i = 0; i < tw_op_region_count(op); i++) {
+            const tw_op *inner = find_misfit(op->regions[i]);
+            if (inner)
+                return inner;
+        }
     }
+    return NULL;
+}
+
+static void drop_unused(tw_region *region, bool *used)
+{
+    for (int i = 0; i < region->yields.count; i++)
+        used[region->yields.items[i]->id] = true;
+    TW_EACH_OP_REVERSED (op, region) {
+        bool needed = tw_op_effects(op) != 0;
+        for (int i = 0; i < op->result_count; i++)
+            needed |= used[op->results[i]->id];
+        if (!needed) {
+            tw_op_remove(op);
+            continue;
+        }
+        for (int i = 0; i < op->operand_count; i++)
+            used[op->operands[i]->id] = true;
+        for (int i = tw_op_region_count(op) - 1; i >= 0; i--)
+            drop_unused(op->regions[i], used);
+    }
+}
+
+/* Libraries build a tile from a scalar only to ask for its dtype, so unused tiles are allowed. */
+static void require_scalar_code(tw_front *f, const tw_call *call, tw_region *region)
+{
+    if (!find_misfit(region))
+        return;
+    drop_unused(region, TW_NEW_ARRAY(f->c, bool, f->b.function->value_count));
+    const tw_op *misfit = find_misfit(region);
+    if (misfit)
+        tw_error_raise(f->c, misfit->loc,
+                       "the function given to %s may only compute with scalars; %s outside it",
+                       call->name,
+                       makes_tile(misfit) ? "build tiles" : "access memory, print and assert");
 }
 
 /* Opens a region and calls the function on `copies` scalars of each tile. */
@@ -80,8 +121,8 @@ static tw_ref call_on_scalars(tw_front *f, tw_ref function, tiles t, int copies)
 static tw_region *close_scalar_region(tw_front *f, const tw_call *call, tiles results)
 {
     tw_region *region = f->b.region;
-    require_scalar_code(f, call, region);
     tw_ir_close(&f->b, values_of(f, results), results.count);
+    require_scalar_code(f, call, region);
     return region;
 }
 
