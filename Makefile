@@ -16,13 +16,16 @@ NEED := sh tools/need_packages.sh
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DTILEWRIGHT_WERROR=$(WERROR) $(CMAKE_FLAGS)
 C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' -o -name '*.inc' | sort)
 
-.PHONY: demo test bench fuzz fuzz-front lint format sanitize test-install extension build \
+.PHONY: demo llama test bench fuzz fuzz-front lint format sanitize test-install extension build \
         configure toolchain clean
 .PRECIOUS: $(VENV)/has-%
 .NOTPARALLEL:
 
 demo: extension $(VENV)/has-demo
 	"$(VENV_PYTHON)" -m tilewright examples/demo.py
+
+llama: extension $(VENV)/has-llama
+	"$(VENV_PYTHON)" -m tilewright examples/llama_with_liger.py
 
 test: build $(VENV)/has-test
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
