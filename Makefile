@@ -66,7 +66,10 @@ sanitize: toolchain
 	ctest --test-dir $(BUILD)/sanitize --output-on-failure -j $(JOBS)
 
 test-install: toolchain
-	@$(NEED) git
+	@$(NEED) git pkg-config
+	$(CONFIGURE) -B $(BUILD)/library -DTILEWRIGHT_PYTHON=OFF -DTILEWRIGHT_TESTS=OFF
+	cmake --build $(BUILD)/library -j $(JOBS)
+	sh tests/install_c.sh $(BUILD)/library
 	PYTHON="$(PYTHON)" sh tests/install.sh
 
 extension: configure

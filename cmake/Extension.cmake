@@ -15,8 +15,13 @@ tw_export_only(_native PyInit__native)
 
 if(SKBUILD)
   install(TARGETS _native DESTINATION tilewright COMPONENT python)
+  install(TARGETS tilewright_runtime DESTINATION tilewright/lib COMPONENT python)
+  install(DIRECTORY include DESTINATION tilewright COMPONENT python)
+  tw_add_subcommands(_native include lib)
 else()
   # Beside the Python sources, so that a checkout runs with PYTHONPATH=python.
-  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY
-                                           ${PROJECT_SOURCE_DIR}/python/tilewright)
+  set(package ${PROJECT_SOURCE_DIR}/python/tilewright)
+  set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
+  file(RELATIVE_PATH to_libraries ${package} ${TW_LIB_DIR})
+  tw_add_subcommands(_native ../../include ${to_libraries})
 endif()

@@ -26,6 +26,7 @@ tw_add_layer(runtime tw_compile)
 
 include(cmake/Prelude.cmake)
 
+set_property(SOURCE src/base/version.c PROPERTY COMPILE_DEFINITIONS TW_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(tw_base PRIVATE $<$<CONFIG:Debug>:TW_ALWAYS_VERIFY>)
 
 # Cached code is only valid for the compiler that made it.

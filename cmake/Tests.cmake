@@ -43,6 +43,13 @@ foreach(example ${TW_EXAMPLES})
   tw_add_test(${example})
 endforeach()
 
+if(TILEWRIGHT_LIBRARY)
+  add_library(Tilewright::runtime ALIAS tilewright_runtime)
+  add_executable(Tilewright::command ALIAS tilewright_command)
+  add_subdirectory(examples/precompiled)
+  tw_add_test(precompiled)
+endif()
+
 # Running compiled code must need no compiler: this links only if all of base and device do alone.
 add_library(alone_kernel OBJECT tests/c/alone/kernel.c)
 target_include_directories(alone_kernel PRIVATE src)

@@ -28,6 +28,11 @@ subprocess.run([sys.executable, "-c", "import triton.language"], check=True)' ||
     if "$1/bin/python" -c 'import triton' 2>/dev/null; then
         fail "a package named triton was installed"
     fi
+    "$1/bin/tilewright" doctor || fail "the doctor's kernel did not run"
+    "$1/bin/tilewright" compile "$checkout/examples/precompiled/kernels.py" --kernel axpy \
+        --signature '*fp32, *fp32, fp32, i32, 1024'
+    cc -I. "$checkout/examples/precompiled/main.c" axpy.o $("$1/bin/tilewright" flags)
+    ./a.out || fail "a kernel compiled ahead of time failed"
     exported=$(nm -D --defined-only --format=just-symbols "$1"/lib/*/site-packages/tilewright/*.so)
     [ "$exported" = PyInit__native ] || fail "the extension exports $exported"
 }

@@ -3,9 +3,12 @@
 #define TILEWRIGHT_TILEWRIGHT_H
 
 #include <tilewright/args.h>
+#include <tilewright/export.h>
 #include <tilewright/host.h>
+#include <tilewright/installation.h>
 #include <tilewright/kernel.h>
 #include <tilewright/module.h>
+#include <tilewright/precompiled.h>
 #include <tilewright/types.h>
 
 #endif

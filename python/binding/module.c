@@ -136,7 +136,7 @@ static bool add_constants(PyObject *module)
         if (PyModule_AddIntConstant(module, constants[i].name, constants[i].value) < 0)
             return false;
     }
-    return true;
+    return PyModule_AddStringConstant(module, "VERSION", tw_version()) == 0;
 }
 
 static PyMethodDef functions[] = {
@@ -144,6 +144,8 @@ static PyMethodDef functions[] = {
     {"dtype_names", dtype_names, METH_NOARGS, NULL},
     {"stage_names", stage_names, METH_NOARGS, NULL},
     {"thread_count", thread_count, METH_NOARGS, NULL},
+    {"commands", twp_commands, METH_NOARGS, NULL},
+    {"run_command", twp_run_command, METH_VARARGS, NULL},
     {"use_hooks", use_hooks, METH_NOARGS, NULL},
     {"configure", configure, METH_VARARGS, NULL},
     {0},

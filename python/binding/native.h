@@ -130,6 +130,11 @@ bool twp_read_grid(PyObject *sequence, int64_t grid[3]);
 /* Has the call give up the GIL while it waits, and keep the thread's state in `*saved`. */
 void twp_release_gil_in(tw_call *call, PyThreadState **saved);
 
+/* ---- command.c ---- */
+
+PyObject *twp_commands(PyObject *module, PyObject *none);
+PyObject *twp_run_command(PyObject *module, PyObject *args);
+
 /* ---- integers.c ---- */
 
 extern PyType_Spec twp_cdiv_spec;

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from . import compiler, language, runtime
+from . import _native, compiler, language, runtime
 from ._integers import cdiv, next_power_of_2
 from .compiler import CompilationError, compile
 from .errors import TritonError
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 # Libraries choose their code paths by this, so it is the level of Triton's API that we offer.
 __version__ = "3.7.1"
-tilewright_version = "0.1.0"
+tilewright_version = _native.VERSION
 
 __all__ = [
     "CompilationError",

@@ -6,18 +6,23 @@ import marshal
 import os
 import pkgutil
 import runpy
+import signal
 import sys
 from importlib.util import MAGIC_NUMBER
 from types import CodeType, ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from . import __version__, _standin, tilewright_version
+from . import __version__, _native, _standin, tilewright_version
 
 _USAGE = """\
 usage: python -m tilewright [--cuda-as-cpu] FILE [ARGUMENT ...]
        python -m tilewright [--cuda-as-cpu] -m MODULE [ARGUMENT ...]
        python -m tilewright [--cuda-as-cpu] -c CODE [ARGUMENT ...]
+       python -m tilewright COMMAND [OPTION ...]
        python -m tilewright --help | --version"""
+
+_COMMANDS = _native.commands()
+_COMMAND_LINES = "\n".join(f"  {name:<9} {summary}" for name, summary in _COMMANDS.items())
 
 _HELP = f"""\
 {_USAGE}
@@ -25,6 +30,9 @@ _HELP = f"""\
 Runs a Python program with `import triton` giving Tilewright, in its child processes too.
 FILE is a script, a folder or zip file with a __main__.py, or - for standard input.
 Options for Python itself go first: python -u -m tilewright app.py
+
+commands, each with its own --help:
+{_COMMAND_LINES}
 
 options:
   --cuda-as-cpu         PyTorch's "cuda" device means the CPU
@@ -97,6 +105,14 @@ def _run_path(argv: list[str]) -> None:
     exec(_read_program(path), namespace)
 
 
+def _run_command(arguments: list[str]) -> NoReturn:
+    # Python would put an interrupt off until the command had returned.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    words = tuple(os.fsencode(argument) for argument in arguments)
+    raise SystemExit(_native.run_command(os.fsencode(_native.__file__), words))
+
+
 def _dispatch(arguments: list[str]) -> None:
     while arguments[:1] == ["--cuda-as-cpu"]:
         _standin.adapt_torch(cuda_as_cpu=True)
@@ -112,6 +128,8 @@ def _dispatch(arguments: list[str]) -> None:
         print(_HELP)
     elif first in ("-V", "--version"):
         print(f"Tilewright {tilewright_version} (Triton API {__version__})")
+    elif first in _COMMANDS:
+        _run_command(arguments)
     elif first.startswith(("-m", "-c")):
         option, attached = first[:2], first[2:]
         if not attached and not rest:

@@ -9,7 +9,7 @@
 #include "base/environment.h"
 #include "base/folder.h"
 
-#include <limits.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +17,7 @@
 #define FOLDER_NAME "tilewright-kernels"
 #define ENTRY_SUFFIX ".twk"
 #define TALLY_NAME "tally"
+#define PROBE_NAME "probe"
 
 enum {
     BLOCK_SIZE = 4096,
@@ -211,4 +212,43 @@ void tw_cache_put(const char key[TW_SHA256_DIGITS + 1], const void *blob, size_t
     }
     free(entry);
     tw_folder_close(store.folder);
+}
+
+static void count_entry(const tw_file_info *file, void *data)
+{
+    tw_cache_report *report = data;
+    if (!is_ours(file->name))
+        return;
+    report->entries++;
+    report->used_mib += (double)blocks_in(file->size) / BLOCKS_PER_MIB;
+}
+
+static tw_cache_state examine_folder(tw_folder folder, tw_cache_report *report)
+{
+    if (!tw_folder_is_private(folder))
+        return TW_CACHE_SHARED;
+    if (!tw_folder_write(folder, PROBE_NAME, "\n", 1)) {
+        report->error = errno;
+        return TW_CACHE_UNWRITABLE;
+    }
+    tw_folder_remove(folder, PROBE_NAME);
+    tw_folder_list(folder, count_entry, report);
+    return TW_CACHE_WORKS;
+}
+
+void tw_cache_examine(tw_cache_report *report)
+{
+    *report = (tw_cache_report){.limit_mib = configured_block_limit() / BLOCKS_PER_MIB};
+    tw_folder folder;
+    if (report->limit_mib == 0) {
+        report->state = TW_CACHE_OFF;
+    } else if (!find_path(report->path)) {
+        report->state = TW_CACHE_HOMELESS;
+    } else if (!tw_folder_open(report->path, &folder)) {
+        report->state = TW_CACHE_UNWRITABLE;
+        report->error = errno;
+    } else {
+        report->state = examine_folder(folder, report);
+        tw_folder_close(folder);
+    }
 }

@@ -71,10 +71,15 @@ tw_status tw_job_lower(tw_job *job)
     return tw_compiler_run(&job->compiler, lower_kernel, job);
 }
 
-static tw_status emit(const tw_job *job, bool assembly, void **code, size_t *size)
+tw_status tw_job_emit(const tw_job *job, const char *llvm, size_t llvm_size, bool assembly,
+                      void **code, size_t *size)
 {
-    return tw_llvm_emit(job->options.features, job->output.llvm_text, job->output.llvm_size,
-                        assembly, code, size);
+    return tw_llvm_emit(job->options.features, llvm, llvm_size, assembly, code, size);
+}
+
+const char *tw_code_generator_description(void)
+{
+    return tw_llvm_description();
 }
 
 #else
@@ -87,15 +92,28 @@ tw_status tw_job_lower(tw_job *job)
                    job->name);
 }
 
-static tw_status emit(const tw_job *job, bool assembly, void **code, size_t *size)
+tw_status tw_job_emit(const tw_job *job, const char *llvm, size_t llvm_size, bool assembly,
+                      void **code, size_t *size)
 {
+    (void)llvm;
+    (void)llvm_size;
     (void)assembly;
     *code = NULL;
     *size = 0;
     return tw_fail(TW_ERROR_INTERNAL, "'%s' was never lowered", job->name);
 }
 
+const char *tw_code_generator_description(void)
+{
+    return NULL;
+}
+
 #endif
+
+static tw_status emit(const tw_job *job, bool assembly, void **code, size_t *size)
+{
+    return tw_job_emit(job, job->output.llvm_text, job->output.llvm_size, assembly, code, size);
+}
 
 tw_status tw_job_emit_object(tw_job *job)
 {

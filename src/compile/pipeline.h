@@ -32,7 +32,13 @@ tw_status tw_job_lower(tw_job *job);
 /* These two no longer need the host. The first completes `output.image`. */
 tw_status tw_job_emit_object(tw_job *job);
 tw_status tw_job_emit_assembly(tw_job *job);
+/* Compiles any LLVM text for the job's target. The caller frees `*code`. */
+tw_status tw_job_emit(const tw_job *job, const char *llvm, size_t llvm_size, bool assembly,
+                      void **code, size_t *size);
 
 void tw_job_free(tw_job *job);
+
+/* NULL in a build without the CPU back end. */
+const char *tw_code_generator_description(void);
 
 #endif

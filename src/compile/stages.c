@@ -19,7 +19,7 @@ const char *tw_compile_stage_name(tw_compile_stage stage)
     return (unsigned)stage < TW_COMPILE_STAGE_COUNT ? names[stage] : NULL;
 }
 
-static tw_status run_as_far_as(tw_job *job, tw_compile_stage stage)
+tw_status tw_job_run_as_far_as(tw_job *job, tw_compile_stage stage)
 {
     tw_status status = tw_job_read(job);
     if (status == TW_OK && stage >= TW_COMPILE_OPTIMISED_IR)
@@ -31,6 +31,12 @@ static tw_status run_as_far_as(tw_job *job, tw_compile_stage stage)
     return status;
 }
 
+tw_status tw_job_copy_text(const tw_job *job, tw_compile_stage stage, char **text)
+{
+    *text = strdup(job->texts[stage] ? job->texts[stage] : "");
+    return *text ? TW_OK : tw_fail_memory();
+}
+
 tw_status tw_compiled_text(const tw_compiled *compiled, tw_compile_stage stage, char **text)
 {
     *text = NULL;
@@ -38,12 +44,9 @@ tw_status tw_compiled_text(const tw_compiled *compiled, tw_compile_stage stage, 
         return tw_fail(TW_ERROR_VALUE, "there is no stage %d; they go from 0 to %d", (int)stage,
                        TW_COMPILE_STAGE_COUNT - 1);
     tw_job job = {.ir_text = compiled->front_ir, .options = compiled->options, .keep_stages = true};
-    tw_status status = run_as_far_as(&job, stage);
-    if (status == TW_OK) {
-        *text = strdup(job.texts[stage] ? job.texts[stage] : "");
-        if (!*text)
-            status = tw_fail_memory();
-    }
+    tw_status status = tw_job_run_as_far_as(&job, stage);
+    if (status == TW_OK)
+        status = tw_job_copy_text(&job, stage, text);
     tw_job_free(&job);
     return status;
 }

@@ -7,4 +7,9 @@
 /* Writes the texts that the job has so far into the folder `path`. */
 tw_status tw_job_dump(const tw_job *job, const char *path, const char *hash);
 
+/* Takes a fresh job through every step that `stage` needs. */
+tw_status tw_job_run_as_far_as(tw_job *job, tw_compile_stage stage);
+/* The caller frees `*text`. */
+tw_status tw_job_copy_text(const tw_job *job, tw_compile_stage stage, char **text);
+
 #endif

@@ -229,3 +229,12 @@ tw_status tw_llvm_emit(const tw_cpu_features *features, const char *text, size_t
     fatal_exit = NULL;
     return status;
 }
+
+const char *tw_llvm_description(void)
+{
+#ifdef TW_LLVM_IS_PRIVATE
+    return "LLVM " LLVM_VERSION_STRING ", built in";
+#else
+    return "LLVM " LLVM_VERSION_STRING ", as a shared library";
+#endif
+}

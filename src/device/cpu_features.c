@@ -104,6 +104,16 @@ const tw_cpu_features *tw_cpu_features_named(const char *name)
     return NULL;
 }
 
+const tw_cpu_features *tw_cpu_features_at(size_t index)
+{
+    return index < TW_COUNT_OF(rows) ? &rows[index].features : NULL;
+}
+
+bool tw_cpu_features_include(const tw_cpu_features *row, const tw_cpu_features *other)
+{
+    return other <= row && strcmp(other->llvm_triple, row->llvm_triple) == 0;
+}
+
 tw_status tw_cpu_features_of_host(const tw_cpu_features **features)
 {
     const char *name = tw_environment_text("TILEWRIGHT_CPU");

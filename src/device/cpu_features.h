@@ -17,6 +17,10 @@ typedef struct tw_cpu_features {
 
 /* NULL for an unknown name. */
 const tw_cpu_features *tw_cpu_features_named(const char *name);
+/* NULL past the last. */
+const tw_cpu_features *tw_cpu_features_at(size_t index);
+/* Whether a processor that runs `row` also runs `other`. */
+bool tw_cpu_features_include(const tw_cpu_features *row, const tw_cpu_features *other);
 /* The best row that this processor can run, or the one TILEWRIGHT_CPU names if it can run that. */
 tw_status tw_cpu_features_of_host(const tw_cpu_features **features);
 

@@ -37,6 +37,8 @@ tw_program *tw_program_retain(tw_program *program);
 /* Accepts NULL. */
 void tw_program_release(tw_program *program);
 
+/* Refuses a grid that is negative or too large. */
+tw_status tw_grid_read(const int64_t sizes[3], int32_t grid[3]);
 /* Whether this launch should return within about a hundred microseconds, so that a caller need not
    give up its own locks for it. False whenever that is unknown. */
 bool tw_program_is_brief(const tw_program *program, const int32_t grid[3]);

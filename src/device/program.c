@@ -2,6 +2,7 @@
 #include "base/status.h"
 #include "device/device.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,6 +60,22 @@ void tw_program_release(tw_program *program)
         return;
     program->device->unload(program);
     free(program);
+}
+
+tw_status tw_grid_read(const int64_t sizes[3], int32_t grid[3])
+{
+    for (int axis = 0; axis < 3; axis++) {
+        if (sizes[axis] < 0 || sizes[axis] > INT32_MAX)
+            return tw_fail(TW_ERROR_VALUE,
+                           "the grid has %" PRId64 " programs on axis %d; each axis takes from 0 "
+                           "to %d",
+                           sizes[axis], axis, INT32_MAX);
+        grid[axis] = (int32_t)sizes[axis];
+    }
+    int64_t total = 0;
+    if (__builtin_mul_overflow((int64_t)grid[0] * grid[1], (int64_t)grid[2], &total))
+        return tw_fail(TW_ERROR_VALUE, "the grid has more than 2^63 - 1 programs in all");
+    return TW_OK;
 }
 
 static bool has_programs(const int32_t grid[3])

@@ -4,24 +4,6 @@
 #include "runtime/specialise.h"
 #include "runtime/variant.h"
 
-#include <inttypes.h>
-
-static tw_status read_grid(const tw_call *call, int32_t grid[3])
-{
-    for (int axis = 0; axis < 3; axis++) {
-        if (call->grid[axis] < 0 || call->grid[axis] > INT32_MAX)
-            return tw_fail(TW_ERROR_VALUE,
-                           "the grid has %" PRId64 " programs on axis %d; each axis takes from 0 "
-                           "to %d",
-                           call->grid[axis], axis, INT32_MAX);
-        grid[axis] = (int32_t)call->grid[axis];
-    }
-    int64_t total = 0;
-    if (__builtin_mul_overflow((int64_t)grid[0] * grid[1], (int64_t)grid[2], &total))
-        return tw_fail(TW_ERROR_VALUE, "the grid has more than 2^63 - 1 programs in all");
-    return TW_OK;
-}
-
 static tw_status check_writable(tw_frame *frame, const tw_image *image)
 {
     for (int i = 0; i < frame->pointer_count; i++) {
@@ -76,7 +58,7 @@ tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **va
     int32_t grid[3] = {0};
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
-        status = read_grid(call, grid);
+        status = tw_grid_read(call->grid, grid);
     if (status == TW_OK)
         status = look_up(kernel, call, false, &frame, variant);
     return status != TW_OK ? status : run(*variant, call, grid, &frame);
@@ -110,7 +92,7 @@ tw_status tw_variant_call(tw_variant *variant, const tw_call *call)
     int32_t grid[3] = {0};
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
-        status = read_grid(call, grid);
+        status = tw_grid_read(call->grid, grid);
     if (status == TW_OK)
         status = tw_specialise_as(variant->family, call, &frame);
     if (status == TW_OK)

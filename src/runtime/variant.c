@@ -99,6 +99,22 @@ static tw_variant *find_variant(tw_variant *variant, const tw_frame *frame)
     return variant;
 }
 
+tw_front_request tw_family_request(const tw_family *family, const tw_binding *bindings)
+{
+    return (tw_front_request){
+        .host = &family->kernel->host,
+        .function = family->kernel->function,
+        .bindings = bindings,
+        .binding_count = family->kernel->parameter_count,
+        .debug = family->words[0] & TW_KEY_DEBUG,
+    };
+}
+
+tw_compile_options tw_family_options(const tw_family *family)
+{
+    return (tw_compile_options){.form_fma = family->words[0] & TW_KEY_FORM_FMA};
+}
+
 typedef struct decoding {
     const tw_variant *variant;
     const tw_binding *bindings;
@@ -117,15 +133,8 @@ static tw_status compile_variant(tw_variant *variant, int slot_count)
     decoding job = {.variant = variant};
     tw_status status = tw_compiler_run(&arena, decode_bindings, &job);
     if (status == TW_OK) {
-        uint64_t switches = variant->family->words[0];
-        tw_front_request request = {
-            .host = &kernel->host,
-            .function = kernel->function,
-            .bindings = job.bindings,
-            .binding_count = kernel->parameter_count,
-            .debug = switches & TW_KEY_DEBUG,
-        };
-        tw_compile_options options = {.form_fma = switches & TW_KEY_FORM_FMA};
+        tw_front_request request = tw_family_request(variant->family, job.bindings);
+        tw_compile_options options = tw_family_options(variant->family);
         status = tw_compile(&request, &options, &variant->compiled);
     }
     tw_compiler_free(&arena);

@@ -9,6 +9,10 @@ tw_status tw_family_get(tw_kernel *kernel, const tw_key *key, tw_family **family
 /* Frees the families below it too. Accepts NULL. */
 void tw_family_free(tw_family *family);
 
+/* What the compiler is asked, for a launch and ahead of time alike. */
+tw_front_request tw_family_request(const tw_family *family, const tw_binding *bindings);
+tw_compile_options tw_family_options(const tw_family *family);
+
 tw_status tw_variant_get(tw_family *family, const tw_frame *frame, tw_variant **variant);
 
 #endif

@@ -1,0 +1,27 @@
+/* What this copy of Tilewright is, and what it finds on this machine. */
+#ifndef TILEWRIGHT_INSTALLATION_H
+#define TILEWRIGHT_INSTALLATION_H
+
+#include <tilewright/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Three numbers joined by dots. */
+TW_API const char *tw_version(void);
+
+/* Prose for people, whose wording may change. The strings last until the callback returns. */
+typedef struct tw_finding {
+    const char *topic;
+    const char *text;
+    const char *remedy; /* NULL if all is well */
+} tw_finding;
+
+/* Examines the processor, threads, devices, libraries and cache, and reports on each. */
+TW_API tw_status tw_diagnose(void (*report)(const tw_finding *finding, void *data), void *data);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
