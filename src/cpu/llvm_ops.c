@@ -204,6 +204,15 @@ static const char *string(const instruction *i)
     return name;
 }
 
+static const char *prefetch(const instruction *i)
+{
+    const tw_llvm_value for_reading = {"i32", "0"};
+    const tw_llvm_value into_second_level = {"i32", "2"};
+    const tw_llvm_value as_data = {"i32", "1"};
+    tw_llvm_value arguments[] = {i->in[0], for_reading, into_second_level, as_data};
+    return tw_llvm_call(i->p, "void", "llvm.prefetch.p0", arguments, TW_COUNT_OF(arguments));
+}
+
 static const char *leave(const instruction *i)
 {
     tw_llvm_do(i->p, "ret void");
@@ -298,6 +307,8 @@ static const char *spell(const instruction *i)
         return string(i);
     case TW_OP_CALL:
         return tw_llvm_call(p, i->result, i->op->text, in, i->op->operand_count);
+    case TW_OP_PREFETCH:
+        return prefetch(i);
     case TW_OP_LEAVE:
         return leave(i);
     case TW_OP_CONSTANT:

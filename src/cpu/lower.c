@@ -272,6 +272,7 @@ tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, 
         .plan = plan,
         .features = features,
         .scalars = TW_NEW_ARRAY(plan->c, tw_value *, plan->kernel->value_count),
+        .row_ends = TW_NEW_ARRAY(plan->c, tw_value *, plan->kernel->value_count),
         .image = image,
         .trips = 1,
     };

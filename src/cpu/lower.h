@@ -19,7 +19,8 @@ typedef struct tw_lowering {
     tw_builder *b;
     const tw_plan *plan;
     const tw_cpu_features *features;
-    tw_value **scalars; /* what stands for each scalar of the kernel, by id */
+    tw_value **scalars;  /* what stands for each scalar of the kernel, by id */
+    tw_value **row_ends; /* by id: the address past the live part of a loaded row */
     tw_value *context;
     tw_value *scratch;
     tw_value *program[3];

@@ -7,6 +7,7 @@ enum {
     /* Two registers to a value hide the latency of long chains and of running sums. */
     REGISTERS_PER_VECTOR = 2,
     LANE_BYTES = 4,
+    CACHE_LINE_BYTES = 64,
     LANEWISE_INSTRUCTIONS = 8
 };
 
@@ -148,6 +149,32 @@ static tw_value **lower_body(row_builder *r, assumption known, tw_value *positio
     return next;
 }
 
+static void prefetch_ahead(row_builder *r, tw_value *position)
+{
+    tw_lowering *l = r->n.l;
+    for (int i = 0; i < r->n.step->prefetched.count; i++) {
+        const tw_value *row = r->n.step->prefetched.items[i];
+        tw_value *ahead = tw_ir_binary(l->b, TW_OP_OFFSET, l->row_ends[row->id], position);
+        int each = CACHE_LINE_BYTES / (int)tw_dtype_size(row->type.dtype);
+        for (int lane = 0; lane < r->n.lanes; lane += each) {
+            tw_value *line = tw_emit_with(l, TW_OP_OFFSET, ahead, lane);
+            tw_ir_append(
+                l->b, &(tw_op_spec){.code = TW_OP_PREFETCH, .operands = &line, .operand_count = 1});
+        }
+    }
+}
+
+static void note_row_ends(row_builder *r, const tw_run *first)
+{
+    tw_nest *n = &r->n;
+    for (int i = 0; i < n->step->streams.count; i++) {
+        const tw_value *row = n->step->streams.items[i];
+        tw_index index = tw_nest_index(n, row->type);
+        tw_value *origin = tw_site_get(&n->origins, row->op->operands[TW_ACCESS_POINTER], &index);
+        n->l->row_ends[row->id] = tw_ir_binary(n->l->b, TW_OP_OFFSET, origin, first->full_end);
+    }
+}
+
 static tw_value **lower_vectors(row_builder *r, assumption known, tw_value *start, tw_value *stop,
                                 tw_value **carried)
 {
@@ -157,6 +184,7 @@ static tw_value **lower_vectors(row_builder *r, assumption known, tw_value *star
     if (start == stop)
         return carried;
     tw_loop loop = tw_emit_loop(l, start, stop, r->n.lanes, carried, r->carried_count);
+    prefetch_ahead(r, loop.counter);
     return tw_emit_loop_end(l, &loop, lower_body(r, known, loop.counter, NULL, loop.carried));
 }
 
@@ -305,6 +333,7 @@ static tw_value **lower_row(row_builder *r, tw_value **carried)
 {
     tw_value *start = tw_emit_index(r->n.l, 0);
     tw_run first = tw_run_from(&r->n, &r->survey, start);
+    note_row_ends(r, &first);
     r->is_one_run = tw_value_equals(first.end, r->n.length);
     first.restarts &= !r->is_one_run;
     if (r->has_whole_vectors && starts_full(&first)) {

@@ -16,6 +16,7 @@ tw_plan *tw_plan_make(tw_compiler *c, const tw_function *kernel)
     tw_plan_place(plan);
     tw_plan_schedule(plan);
     tw_plan_allocate(plan);
+    tw_plan_look_ahead(plan);
     return plan;
 }
 

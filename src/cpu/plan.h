@@ -52,6 +52,7 @@ typedef struct tw_task {
     TW_LIST(tw_read) reads; /* scalars and kept tiles */
     TW_LIST(tw_read) loads; /* those read in place */
     struct tw_block *block; /* the op's scalar region */
+    int size;               /* the ops that it computes */
 } tw_task;
 
 /* A loop nest over `shape` with any number of tasks, or a single op of any other kind. */
@@ -63,6 +64,8 @@ typedef struct tw_step {
     TW_LIST(tw_task *) tasks;
     struct tw_block *blocks[2]; /* the regions of a branch or loop */
     struct tw_step *staging[2]; /* of a `dot`: copies an operand that cannot be read in place */
+    tw_values streams;    /* rows that it is the first to load, for a later nest to fetch past */
+    tw_values prefetched; /* the rows that it does fetch past */
     int position;
     int end; /* past all the steps inside it */
 } tw_step;
@@ -89,10 +92,11 @@ typedef struct tw_plan {
 tw_plan *tw_plan_make(tw_compiler *c, const tw_function *kernel);
 void tw_plan_print(tw_text *out, const tw_plan *plan);
 
-/* The three stages of tw_plan_make. */
+/* The stages of tw_plan_make. */
 void tw_plan_place(tw_plan *plan);
 void tw_plan_schedule(tw_plan *plan);
 void tw_plan_allocate(tw_plan *plan);
+void tw_plan_look_ahead(tw_plan *plan);
 
 typedef enum tw_conflict {
     TW_NO_CONFLICT,

@@ -10,7 +10,8 @@ enum {
     /* Past this, the pointers of a nest no longer fit in registers. */
     MAX_NEST_ACCESSES = 16,
     /* Keeps scheduling linear for long unrolled kernels. */
-    MAX_SLOTS_SEARCHED = 64
+    MAX_SLOTS_SEARCHED = 64,
+    SCAN_SIZE = 12
 };
 
 typedef struct {
@@ -86,6 +87,7 @@ static void note_in_scratch(scheduler *s, tw_task *task, const tw_value *value)
 
 static void note_operands(scheduler *s, tw_task *task, const tw_op *op, bool aligned)
 {
+    task->size += !tw_address_is_formula(s->plan->addresses, op->results[0]);
     if (op->code == TW_OP_LOAD)
         TW_PUSH(s->plan->c, &task->loads, (tw_read){op->results[0], aligned});
     bool reads_scratch =
@@ -255,6 +257,7 @@ static tw_area *schedule_move(timeline *t, const tw_value *value)
 static void schedule_lanes(timeline *t, const tw_op *op)
 {
     tw_task *task = new_task(t->s, op);
+    task->size = op->code == TW_OP_SCAN ? SCAN_SIZE : 1;
     for (int i = 0; i < op->operand_count; i++) {
         if (op->code == TW_OP_SCAN)
             note_in_scratch(t->s, task, op->operands[i]);

@@ -598,6 +598,8 @@ static const char *check_row(const tw_op *op)
         return check_extract(op);
     case TW_OP_ANY:
         return check_any(op);
+    case TW_OP_PREFETCH:
+        return is_scalar(operand(op, 0), TW_POINTER) ? NULL : "it needs a scalar pointer";
     case TW_OP_STRING:
         return is_scalar(result(op), TW_POINTER) ? NULL : "the result must be a scalar pointer";
     case TW_OP_CALL:
@@ -621,7 +623,7 @@ static bool gives_nothing(tw_opcode code)
 {
     return code == TW_OP_STORE || code == TW_OP_WRITE || code == TW_OP_BARRIER ||
            code == TW_OP_PRINT || code == TW_OP_ASSERT || code == TW_OP_LEAVE ||
-           code == TW_OP_BLOCK_STORE || code == TW_OP_BLOCK_ATOMIC;
+           code == TW_OP_BLOCK_STORE || code == TW_OP_BLOCK_ATOMIC || code == TW_OP_PREFETCH;
 }
 
 const char *tw_contract_fault(const tw_op *op)

@@ -158,6 +158,8 @@ typedef enum tw_op_trait {
     X(ANY,           "any",           1, 0, 0, TW_LOWERED)                                         \
     /* "bytes". A pointer to that NUL-terminated string. */                                        \
     X(STRING,        "string",        0, 0, 0, TW_LOWERED)                                         \
+    /* A scalar pointer, which need not be valid, to memory that will be read before long. */      \
+    X(PREFETCH,      "prefetch",      1, 0, 0, TW_LOWERED | TW_ORDERS)                             \
     /* Returns from the kernel's entry, after a fault. */                                          \
     X(LEAVE,         "leave",         0, 0, 0, TW_LOWERED | TW_ORDERS)                             \
     /* "routine" scalars. No result, or one scalar. */                                             \

@@ -136,6 +136,12 @@ def test_indices_reshaped_into_rows_do_not_gather():
     assert "gather" not in compiled(body).asm["llvm"]
 
 
+def test_the_busiest_pass_prefetches_a_row_that_moves_on():
+    moving = SOFTMAX.replace("x + i", "x + tl.program_id(0) * n + i")
+    assert "prefetch" in compiled(moving, size=1024).asm["loops"]
+    assert "prefetch" not in compiled(SOFTMAX, size=1024).asm["loops"]
+
+
 def test_code_does_not_grow_with_the_tile():
     small, large = (compiled(SOFTMAX, size=size).asm["llvm"] for size in (256, 1 << 20))
     assert small.count("\n") == large.count("\n")
