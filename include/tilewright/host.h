@@ -45,6 +45,11 @@ typedef struct tw_host {
        "int", "float", "len", "tuple", "getattr" and "isinstance". */
     tw_status (*operate)(void *state, const char *name, const tw_arg *args, size_t count,
                          tw_arg *result);
+
+    /* Both or neither. They bracket code generation, which follows `end`, takes most of a
+       compilation's time and reads nothing of the host's, so that it can give up its own lock. */
+    void (*suspend)(void *data);
+    void (*resume)(void *data);
 } tw_host;
 
 /* Records why a callback failed and returns TW_ERROR_HOST. The compiler adds the position. */

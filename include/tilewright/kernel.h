@@ -40,7 +40,8 @@ typedef struct tw_call {
     /* The names of the last `name_count` arguments: parameters, or Triton's launch options. */
     const char *const *names;
     size_t name_count;
-    bool debug; /* keep run-time assertions, as the option "debug" does */
+    bool debug;             /* keep run-time assertions, as the option "debug" does */
+    bool without_fp_fusion; /* the option "enable_fp_fusion" is false unless it is given */
     /* If set, these bracket a run that may be long, so that a host can give up its own lock. */
     void (*before_wait)(void *data);
     void (*after_wait)(void *data);
@@ -100,8 +101,31 @@ TW_API tw_status tw_kernel_from_host(const tw_host *host, void *function,
                                      const tw_signature *signature, tw_kernel **kernel);
 
 /* Checks a call's argument count and names, and reads none of its values. `parameters[i]` receives
-   the index of the parameter that `call->names[i]` names, or -1 for a launch option. */
+   the index of the parameter that `call->names[i]` names, or a negative number for a launch
+   option: -1 to -4 for "num_warps", "num_stages", "num_ctas" and "maxnreg", and less for others. */
 TW_API tw_status tw_kernel_match(const tw_kernel *kernel, const tw_call *call, int *parameters);
+
+/* All that picks a variant, but for how its buffers overlap. */
+typedef struct tw_specialisation {
+    /* One for each parameter, as tw_kernel_compile takes them: a type for a run-time value, 1 for
+       an integer that is compiled in, and any other constant marked `is_constexpr`. */
+    const tw_arg *args;
+    size_t count;
+    bool debug;
+    bool enable_fp_fusion;
+} tw_specialisation;
+
+/* Shows `visit` what tw_kernel_compile would compile, and compiles nothing. What it is shown lasts
+   until it returns. */
+TW_API tw_status tw_kernel_specialise(tw_kernel *kernel, const tw_call *call,
+                                      void (*visit)(void *data, const tw_specialisation *found),
+                                      void *data);
+
+/* Texts that are kept in the disk cache, such as an autotuner's choices. A note is found only by
+   the build of Tilewright that saved it, on a processor with the same features, and may vanish at
+   any time. tw_note_load gives NULL if there is none; the caller frees its result with free(). */
+TW_API char *tw_note_load(const char *topic);
+TW_API void tw_note_save(const char *topic, const char *text);
 
 #ifdef __cplusplus
 }

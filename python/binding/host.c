@@ -1,5 +1,5 @@
 /* The compiler's view of Python: each callback is a method of a tilewright._host.Session. The GIL
-   stays held throughout a compilation. */
+   stays held from `begin` to `end`. */
 #include "native.h"
 
 static _Thread_local PyObject *pending_exception;
@@ -163,5 +163,7 @@ tw_host twp_host_table(PyObject *host)
         .attribute = attribute,
         .call = call,
         .operate = operate,
+        .suspend = twp_gil_suspend,
+        .resume = twp_gil_resume,
     };
 }

@@ -114,7 +114,13 @@ static void kernel_dealloc(twp_kernel *self)
     twp_free_instance(&self->base);
 }
 
+static PyMemberDef kernel_members[] = {
+    {"host", T_OBJECT, offsetof(twp_kernel, host), READONLY, NULL},
+    {0},
+};
+
 static PyType_Slot kernel_slots[] = {
+    {Py_tp_members, kernel_members},
     {Py_tp_new, kernel_new},
     {Py_tp_traverse, kernel_traverse},
     {Py_tp_dealloc, kernel_dealloc},
@@ -134,39 +140,95 @@ typedef struct twp_variant {
     tw_variant *variant;
 } twp_variant;
 
-static PyObject *wrap_variant(twp_kernel *kernel, tw_variant *variant)
+/* For each value, whether it is a constant; for a tuple that is not, the same of its items. */
+static PyObject *mark_constants(const tw_arg *args, size_t count)
 {
-    twp_variant *handle = (twp_variant *)PyType_GenericAlloc(twp.variant_type, 0);
-    if (!handle)
+    PyObject *marks = PyTuple_New((Py_ssize_t)count);
+    for (size_t i = 0; marks && i < count; i++) {
+        const tw_arg *arg = &args[i];
+        PyObject *mark = arg->kind == TW_ARG_TUPLE && !arg->is_constexpr
+                             ? mark_constants(arg->as.tuple.items, arg->as.tuple.count)
+                             : PyBool_FromLong(arg->is_constexpr);
+        if (!mark || PyTuple_SetItem(marks, (Py_ssize_t)i, mark) < 0)
+            Py_CLEAR(marks);
+    }
+    return marks;
+}
+
+typedef struct description {
+    PyObject *host;
+    twp_options options;
+    PyObject *result;
+} description;
+
+static void describe(void *data, const tw_specialisation *found)
+{
+    description *job = data;
+    const uint16_t *given = job->options.values;
+    PyObject *values = twp_from_args(job->host, found->args, found->count);
+    PyObject *marks = values ? mark_constants(found->args, found->count) : NULL;
+    if (marks)
+        job->result = PyObject_CallMethod(job->host, "describe", "OO(iiii)ii", values, marks,
+                                          given[0] - 1, given[1] - 1, given[2] - 1, given[3] - 1,
+                                          found->debug, found->enable_fp_fusion);
+    Py_XDECREF(values);
+    Py_XDECREF(marks);
+}
+
+PyObject *twp_kernel_describe(twp_kernel *kernel, const tw_call *call, twp_options options)
+{
+    description job = {.host = kernel->host, .options = options};
+    tw_status status = tw_kernel_specialise(kernel->kernel, call, describe, &job);
+    return status == TW_OK ? job.result : twp_raise();
+}
+
+/* Takes over `specialisation`, which may be NULL after a failure. */
+static PyObject *wrap_variant(twp_kernel *kernel, tw_variant *variant, PyObject *specialisation)
+{
+    twp_variant *handle =
+        specialisation ? (twp_variant *)PyType_GenericAlloc(twp.variant_type, 0) : NULL;
+    if (!handle) {
+        Py_XDECREF(specialisation);
         return NULL;
+    }
     handle->kernel = (twp_kernel *)Py_NewRef(&kernel->base);
     handle->variant = variant;
-    return PyObject_CallMethod(kernel->host, "wrap", "Ns", handle, tw_variant_hash(variant));
+    return PyObject_CallMethod(kernel->host, "wrap", "NsN", handle, tw_variant_hash(variant),
+                               specialisation);
 }
 
 /* Borrowed. No entry is ever replaced, even if another thread adds it while this one wraps. */
-static PyObject *find_compiled(twp_kernel *kernel, PyObject *key, tw_variant *variant)
+__attribute__((noinline)) static PyObject *find_compiled(twp_kernel *kernel, tw_variant *variant,
+                                                         const tw_call *call, twp_options options)
 {
+    uint64_t words[2] = {(uintptr_t)variant, 0};
+    memcpy(&words[1], &options, sizeof options);
+    PyObject *key = PyBytes_FromStringAndSize((const char *)words, sizeof words);
+    if (!key)
+        return NULL;
     PyObject *known = PyDict_GetItem(kernel->compiled, key);
-    PyObject *fresh = known ? NULL : wrap_variant(kernel, variant);
-    if (!fresh)
-        return known;
-    known = PyDict_GetItem(kernel->compiled, key);
-    if (!known && PyDict_SetItem(kernel->compiled, key, fresh) == 0)
-        known = fresh;
-    Py_DECREF(fresh);
+    PyObject *fresh =
+        known ? NULL : wrap_variant(kernel, variant, twp_kernel_describe(kernel, call, options));
+    if (fresh) {
+        known = PyDict_GetItem(kernel->compiled, key);
+        if (!known && PyDict_SetItem(kernel->compiled, key, fresh) == 0)
+            known = fresh;
+        Py_DECREF(fresh);
+    }
+    Py_DECREF(key);
     return known;
 }
 
-PyObject *twp_kernel_compiled(twp_kernel *kernel, tw_variant *variant)
+PyObject *twp_kernel_compiled(twp_kernel *kernel, tw_variant *variant, const tw_call *call,
+                              twp_options options)
 {
-    if (variant != kernel->latest_variant) {
-        PyObject *key = PyLong_FromVoidPtr(variant);
-        PyObject *compiled = key ? find_compiled(kernel, key, variant) : NULL;
-        Py_XDECREF(key);
+    if (variant != kernel->latest_variant ||
+        memcmp(&options, &kernel->latest_options, sizeof options) != 0) {
+        PyObject *compiled = find_compiled(kernel, variant, call, options);
         if (!compiled)
             return NULL;
         kernel->latest_variant = variant;
+        kernel->latest_options = options;
         kernel->latest_compiled = compiled;
     }
     return Py_NewRef(kernel->latest_compiled);

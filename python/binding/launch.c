@@ -16,11 +16,19 @@ typedef struct arguments {
     PyObject *keywords; /* may be NULL */
 } arguments;
 
+typedef enum goal {
+    GOAL_LAUNCH,
+    GOAL_COMPILE,
+    GOAL_DESCRIBE
+} goal;
+
 typedef struct request {
     arguments given;
     PyObject *grid;
-    bool compile_only;
+    goal goal;
+    twp_options options;
     tw_call call;
+    PyThreadState *saved;
     /* For each keyword that is passed on: its name, its index in `given.values`, its parameter. */
     const char *names[TW_MAX_ARGUMENTS];
     int sources[TW_MAX_ARGUMENTS];
@@ -151,8 +159,16 @@ static tw_arg option_value(PyObject *value)
     return tw_arg_of_kind(TW_ARG_OBJECT);
 }
 
-static bool convert_arguments(const twp_kernel *kernel, const request *job,
-                              twp_converter *converter, tw_arg *values)
+static void note_option(twp_options *options, int code, PyObject *value)
+{
+    int overflow = 0;
+    long number = PyLong_Check(value) ? PyLong_AsLongAndOverflow(value, &overflow) : -1;
+    if (code >= -4 && number >= 0 && number < UINT16_MAX)
+        options->values[-1 - code] = (uint16_t)(number + 1);
+}
+
+static bool convert_arguments(const twp_kernel *kernel, request *job, twp_converter *converter,
+                              tw_arg *values)
 {
     Py_ssize_t positional = job->given.positional;
     for (Py_ssize_t i = 0; i < positional; i++) {
@@ -165,33 +181,42 @@ static bool convert_arguments(const twp_kernel *kernel, const request *job,
         PyObject *value = job->given.values[job->sources[i]];
         tw_arg *arg = &values[(size_t)positional + i];
         converter->parameter = job->parameters[i];
-        if (converter->parameter < 0)
+        if (converter->parameter < 0) {
             *arg = option_value(value);
-        else if (!twp_to_arg(converter, value, arg))
+            note_option(&job->options, converter->parameter, value);
+        } else if (!twp_to_arg(converter, value, arg)) {
             return false;
+        }
     }
     return true;
 }
 
+static PyObject *reach_goal(twp_kernel *kernel, const request *job)
+{
+    const tw_call *call = &job->call;
+    if (job->goal == GOAL_DESCRIBE)
+        return twp_kernel_describe(kernel, call, job->options);
+    tw_variant *variant = NULL;
+    tw_status status = job->goal == GOAL_COMPILE ? tw_kernel_compile(kernel->kernel, call, &variant)
+                                                 : tw_kernel_call(kernel->kernel, call, &variant);
+    return status == TW_OK ? twp_kernel_compiled(kernel, variant, call, job->options) : twp_raise();
+}
+
 /* Addresses are read only here, after the grid function, which may have changed a tensor. */
-__attribute__((noinline)) static PyObject *submit(twp_kernel *kernel, const request *job)
+__attribute__((noinline)) static PyObject *submit(twp_kernel *kernel, request *job)
 {
     tw_arg values[TW_MAX_ARGUMENTS];
     twp_converter converter = {
         .owner = kernel->host,
         .reads_arrays = true,
-        .compile_only = job->compile_only,
+        .compile_only = job->goal != GOAL_LAUNCH,
     };
     PyObject *compiled = NULL;
     if (convert_arguments(kernel, job, &converter, values)) {
-        tw_call call = job->call;
-        PyThreadState *saved = NULL;
-        tw_variant *variant = NULL;
-        call.args = values;
-        twp_release_gil_in(&call, &saved);
-        tw_status status = job->compile_only ? tw_kernel_compile(kernel->kernel, &call, &variant)
-                                             : tw_kernel_call(kernel->kernel, &call, &variant);
-        compiled = status == TW_OK ? twp_kernel_compiled(kernel, variant) : twp_raise();
+        job->call.args = values;
+        twp_release_gil_in(&job->call, &job->saved);
+        compiled = reach_goal(kernel, job);
+        job->call.args = NULL;
     }
     Py_XDECREF(converter.kept);
     return compiled;
@@ -244,7 +269,7 @@ static bool read_keywords(request *job)
             int truth = PyObject_IsTrue(job->given.values[source]);
             if (truth < 0)
                 return false;
-            job->compile_only = truth;
+            job->goal = truth ? GOAL_COMPILE : GOAL_LAUNCH;
         } else {
             job->names[job->call.name_count] = name;
             job->sources[job->call.name_count++] = (int)source;
@@ -256,21 +281,27 @@ static bool read_keywords(request *job)
     return job->grid != NULL;
 }
 
-static PyObject *launch(launcher *self, PyObject *grid, arguments given)
+static PyObject *launch(launcher *self, PyObject *grid, arguments given, goal wanted)
 {
     request job; /* not zeroed whole, as it is large */
     job.given = given;
     job.grid = grid;
-    job.compile_only = false;
+    job.goal = wanted;
+    job.options = (twp_options){0};
     int debug = self->debug && self->debug != Py_None ? PyObject_IsTrue(self->debug) : 0;
-    job.call = (tw_call){.size = sizeof job.call, .names = job.names, .debug = debug || twp.debug};
+    job.call = (tw_call){
+        .size = sizeof job.call,
+        .names = job.names,
+        .debug = debug || twp.debug,
+        .without_fp_fusion = twp.without_fp_fusion,
+    };
     twp_kernel *kernel = debug >= 0 && read_keywords(&job) ? current_kernel(self) : NULL;
     if (!kernel)
         return NULL;
     PyObject *compiled = NULL;
     if (tw_kernel_match(kernel->kernel, &job.call, job.parameters) != TW_OK)
         twp_raise();
-    else if (job.compile_only || resolve_grid(kernel, &job))
+    else if (job.goal != GOAL_LAUNCH || resolve_grid(kernel, &job))
         compiled = submit(kernel, &job);
     Py_DECREF(&kernel->base);
     return compiled;
@@ -301,7 +332,7 @@ static PyObject *launch_with_hooks(launcher *self, PyObject *grid, arguments giv
 {
     PyObject *hooks = self->pre_run_hooks;
     if (!twp.uses_hooks && (!hooks || (PyList_CheckExact(hooks) && PyList_Size(hooks) == 0)))
-        return launch(self, grid, given);
+        return launch(self, grid, given, GOAL_LAUNCH);
     PyObject *method = PyObject_GetAttrString(&self->base, "_run_with_hooks");
     PyObject *result = method ? forward(method, grid, given) : NULL;
     Py_XDECREF(method);
@@ -316,7 +347,13 @@ static PyObject *run(launcher *self, PyObject *const *values, Py_ssize_t count, 
 static PyObject *run_without_hooks(launcher *self, PyObject *const *values, Py_ssize_t count,
                                    PyObject *keywords)
 {
-    return launch(self, NULL, (arguments){values, count, keywords});
+    return launch(self, NULL, (arguments){values, count, keywords}, GOAL_LAUNCH);
+}
+
+static PyObject *specialise(launcher *self, PyObject *const *values, Py_ssize_t count,
+                            PyObject *keywords)
+{
+    return launch(self, Py_None, (arguments){values, count, keywords}, GOAL_DESCRIBE);
 }
 
 /* What `kernel[grid]` returns. `pair` holds the two. */
@@ -380,6 +417,7 @@ static PyMethodDef methods[] = {
     {"run", TWP_METHOD(run), METH_FASTCALL | METH_KEYWORDS,
      "run($self, /, *args, grid, warmup=False, **kwargs)\n--\n\n"
      "Compile if need be, launch unless `warmup` is set, and return the CompiledKernel."},
+    {"_specialise", TWP_METHOD(specialise), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"_run_without_hooks", TWP_METHOD(run_without_hooks), METH_FASTCALL | METH_KEYWORDS, NULL},
     {0},
 };

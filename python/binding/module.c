@@ -1,6 +1,8 @@
 /* The module tilewright._native, and the step from a status to an exception. */
 #include "native.h"
 
+#include <stdlib.h>
+
 twp_globals twp;
 
 PyObject *twp_raise(void)
@@ -63,21 +65,51 @@ static PyObject *thread_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
     return PyLong_FromLong(tw_thread_count());
 }
 
-static PyObject *use_hooks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+static PyObject *use_hooks(PyObject *Py_UNUSED(module), PyObject *wanted)
 {
-    twp.uses_hooks = true;
+    twp.uses_hooks = wanted == Py_True;
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *set_defaults(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    int debug = 0;
+    int fp_fusion = 0;
+    if (!PyArg_ParseTuple(args, "pp", &debug, &fp_fusion))
+        return NULL;
+    twp.debug = debug;
+    twp.without_fp_fusion = !fp_fusion;
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *load_note(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *topic = NULL;
+    if (!PyArg_ParseTuple(args, "s", &topic))
+        return NULL;
+    char *text = tw_note_load(topic);
+    PyObject *result = Py_BuildValue("z", text);
+    free(text);
+    return result;
+}
+
+static PyObject *save_note(PyObject *Py_UNUSED(module), PyObject *args)
+{
+    const char *topic = NULL;
+    const char *text = NULL;
+    if (!PyArg_ParseTuple(args, "ss", &topic, &text))
+        return NULL;
+    tw_note_save(topic, text);
     return Py_NewRef(Py_None);
 }
 
 /* What it is given is kept for the life of the process. */
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    int debug = 0;
-    if (!PyArg_ParseTuple(args, "O!O!OOOp", &PyType_Type, &twp.dtype_class, &PyType_Type,
+    if (!PyArg_ParseTuple(args, "O!O!OOO", &PyType_Type, &twp.dtype_class, &PyType_Type,
                           &twp.constexpr_class, &twp.make_error, &twp.numpy_dtype_code,
-                          &twp.same_value, &debug))
+                          &twp.same_value))
         return NULL;
-    twp.debug = debug;
     Py_INCREF(args);
     return Py_NewRef(Py_None);
 }
@@ -146,7 +178,10 @@ static PyMethodDef functions[] = {
     {"thread_count", thread_count, METH_NOARGS, NULL},
     {"commands", twp_commands, METH_NOARGS, NULL},
     {"run_command", twp_run_command, METH_VARARGS, NULL},
-    {"use_hooks", use_hooks, METH_NOARGS, NULL},
+    {"use_hooks", use_hooks, METH_O, NULL},
+    {"set_defaults", set_defaults, METH_VARARGS, NULL},
+    {"load_note", load_note, METH_VARARGS, NULL},
+    {"save_note", save_note, METH_VARARGS, NULL},
     {"configure", configure, METH_VARARGS, NULL},
     {0},
 };
@@ -165,5 +200,6 @@ PyMODINIT_FUNC PyInit__native(void)
     PyObject *module = PyModule_Create(&definition);
     if (module && !(intern_names() && add_types(module) && add_constants(module)))
         Py_CLEAR(module);
+    twp_gil_prepare();
     return module;
 }

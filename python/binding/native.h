@@ -25,6 +25,7 @@ typedef struct twp_globals {
     PyObject *same_value;
     bool uses_hooks;
     bool debug;
+    bool without_fp_fusion;
     struct {
         PyObject *run;
         PyObject *value;
@@ -99,7 +100,19 @@ tw_host twp_host_table(PyObject *host);
 /* Hands over the exception that made this thread's latest callback fail, or NULL. */
 PyObject *twp_host_take_exception(void);
 
+/* ---- gil.c ---- */
+
+void twp_gil_prepare(void);
+void twp_gil_suspend(void *data);
+void twp_gil_resume(void *data);
+
 /* ---- kernel.c ---- */
+
+/* The launch options that programs read back from a CompiledKernel, in tw_kernel_match's order.
+   0 for one that was not given, else its value plus 1. */
+typedef struct twp_options {
+    uint16_t values[4];
+} twp_options;
 
 /* A tw_kernel, which is replaced whole once a guard fails. */
 typedef struct twp_kernel {
@@ -108,19 +121,23 @@ typedef struct twp_kernel {
     PyObject *host;
     PyObject *names;    /* a tuple of the parameters' names */
     PyObject *defaults; /* a dict with every name, from which a grid function's argument is made */
-    PyObject *compiled; /* a dict from each variant's address to its CompiledKernel */
+    PyObject *compiled; /* a dict from a variant's address and options to a CompiledKernel */
     PyObject *kept;     /* what the defaults' handles point to */
     twp_guards guards;
     Py_ssize_t variadic; /* the index of the variadic parameter, or -1 */
     const tw_variant *latest_variant;
+    twp_options latest_options;
     PyObject *latest_compiled; /* borrowed from `compiled` */
 } twp_kernel;
 
 extern PyType_Spec twp_kernel_spec;
 extern PyType_Spec twp_variant_spec;
 
-/* The CompiledKernel that stands for the variant. */
-PyObject *twp_kernel_compiled(twp_kernel *kernel, tw_variant *variant);
+/* What the call is specialised to, as the host's `describe` puts it. */
+PyObject *twp_kernel_describe(twp_kernel *kernel, const tw_call *call, twp_options options);
+/* The CompiledKernel that stands for the variant which this call found. */
+PyObject *twp_kernel_compiled(twp_kernel *kernel, tw_variant *variant, const tw_call *call,
+                              twp_options options);
 
 /* ---- launch.c ---- */
 

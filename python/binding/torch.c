@@ -22,6 +22,8 @@ static struct {
     int32_t (*get_device_type)(void *tensor, int32_t *type);
     int32_t (*get_storage_size)(void *tensor, int64_t *bytes);
     int32_t (*get_storage_offset)(void *tensor, int64_t *elements);
+    int32_t (*is_negated)(void *tensor, bool *negated); /* NULL in older versions */
+    PyObject *is_neg;                                   /* the method, for those */
 } torch;
 
 static bool find_function(void *library, const char *name, void *function)
@@ -73,6 +75,7 @@ static bool find_shim(void)
     if (!library)
         return false;
     find_dtypes(library);
+    find_function(library, "torch_is_neg", &torch.is_negated);
     torch.cpu = find_constant(library, "aoti_torch_device_type_cpu");
     return torch.cpu >= 0 && find_function(library, "aoti_torch_get_data_ptr", &torch.get_data) &&
            find_function(library, "aoti_torch_get_dtype", &torch.get_dtype) &&
@@ -115,7 +118,8 @@ void twp_torch_adopt(PyObject *candidate)
     PyObject *parameter_type = tensor_type ? find_parameter_type(module) : NULL;
     if (parameter_type && (type == tensor_type || type == parameter_type)) {
         torch.tried = true;
-        if (find_shim() && find_handle(candidate)) {
+        torch.is_neg = PyObject_GetAttrString(tensor_type, "is_neg");
+        if (torch.is_neg && find_shim() && find_handle(candidate)) {
             torch.tensor_type = (PyTypeObject *)Py_NewRef(tensor_type);
             torch.parameter_type = (PyTypeObject *)Py_NewRef(parameter_type);
         }
@@ -123,6 +127,19 @@ void twp_torch_adopt(PyObject *candidate)
     Py_XDECREF(tensor_type);
     Py_XDECREF(parameter_type);
     PyErr_Clear();
+}
+
+/* Whether the tensor's values are those in its memory, with no negation still to be applied. */
+static bool is_resolved(PyObject *object, void *tensor)
+{
+    bool negated = true;
+    if (torch.is_negated)
+        return torch.is_negated(tensor, &negated) == 0 && !negated;
+    PyObject *answer = PyObject_CallFunctionObjArgs(torch.is_neg, object, NULL);
+    negated = answer != Py_False;
+    Py_XDECREF(answer);
+    PyErr_Clear();
+    return !negated;
 }
 
 bool twp_torch_read(PyObject *object, tw_buffer *buffer)
@@ -135,7 +152,8 @@ bool twp_torch_read(PyObject *object, tw_buffer *buffer)
     int64_t size = 0;
     int64_t offset = 0;
     void *data = NULL;
-    if (torch.get_device_type(tensor, &device) || device != torch.cpu)
+    if (torch.get_device_type(tensor, &device) || device != torch.cpu ||
+        !is_resolved(object, tensor))
         return false;
     if (torch.get_dtype(tensor, &code) || code < 0 || code >= TORCH_DTYPE_LIMIT ||
         torch.dtypes[code] < 0)

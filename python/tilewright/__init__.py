@@ -24,6 +24,7 @@ from .runtime.jit import (
 if TYPE_CHECKING:
     from . import backends, knobs, testing, tools
     from ._standin import install
+    from .runtime._async_compile import AsyncCompileMode, FutureKernel
     from .runtime.autotuner import Config, autotune, heuristics
 
 # Libraries choose their code paths by this, so it is the level of Triton's API that we offer.
@@ -31,8 +32,10 @@ __version__ = "3.7.1"
 tilewright_version = _native.VERSION
 
 __all__ = [
+    "AsyncCompileMode",
     "CompilationError",
     "Config",
+    "FutureKernel",
     "InterpreterError",
     "JITFunction",
     "KernelInterface",
@@ -64,6 +67,8 @@ __all__ = [
 # These load on first use, which keeps `import tilewright` quick.
 _LAZY_MODULES = ("backends", "knobs", "testing", "tools")
 _LAZY_NAMES = {
+    "AsyncCompileMode": ".runtime._async_compile",
+    "FutureKernel": ".runtime._async_compile",
     "Config": ".runtime.autotuner",
     "autotune": ".runtime.autotuner",
     "heuristics": ".runtime.autotuner",

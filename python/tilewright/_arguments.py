@@ -5,7 +5,8 @@ An answer is a tw_arg_kind and its payload. ARG_NONE means "convert the payload 
 
 import operator
 import sys
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Self
 
 from . import _native
 from .language._constexpr import constexpr
@@ -24,6 +25,23 @@ class Placeholder:
 
     def __init__(self, type: dtype) -> None:
         self.type = type
+
+
+class NamedItems(tuple[Any, ...]):
+    """A named tuple whose names need not be identifiers, as a descriptor's are not."""
+
+    _fields: tuple[str, ...]
+
+    def __new__(cls, items: Iterable[object], fields: Iterable[str] = ()) -> Self:
+        made = super().__new__(cls, items)
+        made._fields = tuple(fields)
+        return made
+
+
+def rebuild_tuple(model: object, items: Iterable[object]) -> tuple[Any, ...]:
+    """The items as a tuple, with the names of `model` if it has any."""
+    fields = getattr(model, "_fields", None)
+    return tuple(items) if fields is None else NamedItems(items, fields)
 
 
 def descriptor_placeholder(spelling: str) -> object:
@@ -94,6 +112,11 @@ def _check_device(device: object, label: str) -> None:
 def _torch_reach(tensor: Any, label: str) -> tuple[int, int]:
     if str(tensor.layout) != "torch.strided":
         raise TypeError(f"{label} has the layout {tensor.layout}; pass a dense tensor")
+    if tensor.is_neg() or tensor.is_conj():
+        raise ValueError(
+            f"{label} is a lazily negated or conjugated view, so its memory holds other signs "
+            "than its values; pass tensor.resolve_conj().resolve_neg()"
+        )
     try:
         storage = tensor.untyped_storage()
         begin = storage.data_ptr() if storage.device.type == "cpu" else 0

@@ -17,8 +17,9 @@ from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodT
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._arguments import Answer, as_scalar, describe_memory
-from .compiler.compiler import CompiledKernel
+from ._arguments import Answer, NamedItems, as_scalar, describe_memory
+from .compiler._specialisation import Specialisation
+from .compiler.compiler import GPU_OPTIONS, ASTSource, CompiledKernel
 from .language._aggregates import CLASS_FIELD, Aggregate, from_parts, to_parts
 from .language._builtins import builtin_named, name_of_builtin
 from .language._constexpr import constexpr, unwrap
@@ -29,10 +30,12 @@ if TYPE_CHECKING:
     from .runtime.jit import JITFunction
 
 # As in binding/guards.c.
-_GUARD_ENTRY, _GUARD_ATTRIBUTE, _GUARD_CALL = range(3)
+GUARD_ENTRY, GUARD_ATTRIBUTE, GUARD_CALL = range(3)
 
 # As in binding/native.h.
 _IN_RELAUNCH, _IN_DEFAULT = -1, -2
+
+_DEFAULT_OPTIONS = {"num_warps": 4, "num_stages": 3, "num_ctas": 1}
 
 # A value that was found, or () for none.
 _Found = tuple[object] | tuple[()]
@@ -104,6 +107,8 @@ class Host:
 
     def __init__(self, function: "JITFunction[Any]") -> None:
         self._function = function
+        # By Specialisation.key. A FutureKernel holds the place of one that is being compiled.
+        self.compiled: dict[str, Any] = {}
         self._guards: list[tuple[object, ...]] = []
         self._guarded: set[tuple[int, int, object]] = set()
         # The kernel's keys hold the addresses of these.
@@ -122,8 +127,37 @@ class Host:
     def begin(self) -> "Session":
         return Session(self)
 
-    def wrap(self, variant: _native.Variant, hash: str) -> CompiledKernel:
-        return CompiledKernel(self._function, variant, hash)
+    def revive(self, kind: int, payload: Any) -> object:
+        """The Python object for a part of a specialisation."""
+        if kind == _native.ARG_TUPLE:
+            fields, items = payload
+            return NamedItems(items, fields)
+        return Session(self).revive(kind, payload)
+
+    def describe(
+        self,
+        values: tuple[Any, ...],
+        marks: tuple[Any, ...],
+        numbers: tuple[int, ...],
+        debug: int,
+        fp_fusion: int,
+    ) -> Specialisation:
+        given = {name: n for name, n in zip(GPU_OPTIONS, numbers, strict=True) if n >= 0}
+        switches = {"debug": bool(debug), "enable_fp_fusion": bool(fp_fusion)}
+        return Specialisation.from_native(values, marks, {**_DEFAULT_OPTIONS, **given, **switches})
+
+    def wrap(self, variant: _native.Variant, hash: str, found: Specialisation) -> CompiledKernel:
+        known = self.compiled.get(found.key)
+        if isinstance(known, CompiledKernel) and known.hash == hash:  # a default was spelled out
+            return known
+        source = ASTSource._of(self._function, found)
+        compiled = self.compiled[found.key] = CompiledKernel(source, variant, hash, found.options)
+        # No hook can be set until the program has imported the knobs.
+        if (knobs := sys.modules.get(f"{__package__}.knobs")) and hasattr(knobs, "runtime"):
+            for hook in (knobs.runtime.kernel_load_start_hook, knobs.runtime.kernel_load_end_hook):
+                if hook is not None:
+                    hook(compiled.module, compiled.function, compiled.name, {}, hash)
+        return compiled
 
     def classify(self, value: object, index: int, is_constant: bool, compile_only: bool) -> Answer:
         """Explains a launch argument. `index` is its parameter's, where that is known."""
@@ -170,9 +204,9 @@ class Host:
     def watch(self, value: object) -> object:
         """Guards the parts of a value that can change in place."""
         if isinstance(value, constexpr):
-            self.guard(_GUARD_ATTRIBUTE, value, "value", (value.value,))
+            self.guard(GUARD_ATTRIBUTE, value, "value", (value.value,))
         elif isinstance(value, list | dict | set):
-            self.guard(_GUARD_CALL, _snapshot, value, (_snapshot(value),))
+            self.guard(GUARD_CALL, _snapshot, value, (_snapshot(value),))
         elif isinstance(value, tuple):
             for item in value:
                 self.watch(item)
@@ -180,29 +214,29 @@ class Host:
 
     def entry(self, scope: dict[str, Any], name: str) -> _Found:
         name = sys.intern(name)
-        return self.guard(_GUARD_ENTRY, scope, name, (scope[name],) if name in scope else ())
+        return self.guard(GUARD_ENTRY, scope, name, (scope[name],) if name in scope else ())
 
     def attribute(self, owner: object, name: str) -> _Found:
         name = sys.intern(name)
         try:
             value = getattr(owner, name)
         except AttributeError:
-            return self.guard(_GUARD_ATTRIBUTE, owner, name, ())
+            return self.guard(GUARD_ATTRIBUTE, owner, name, ())
         if isinstance(owner, ModuleType) and vars(owner).get(name, self) is value:
             return self.entry(vars(owner), name)
         # A guard on a property that makes a new object each time would never hold.
         if same_value(value, getattr(owner, name)):
-            self.guard(_GUARD_ATTRIBUTE, owner, name, (value,))
+            self.guard(GUARD_ATTRIBUTE, owner, name, (value,))
         return (value,)
 
     def item(self, owner: Any, key: object) -> object:
         """Guards an item of a container that is not watched as a whole, such as an array."""
         value = owner[key]
         is_watched = isinstance(owner, list | dict | tuple | str)
-        identity = (_GUARD_CALL, id(owner), repr(key))
+        identity = (GUARD_CALL, id(owner), repr(key))
         if not is_watched and identity not in self._guarded and same_value(value, owner[key]):
             self._guarded.add(identity)
-            self.guard(_GUARD_CALL, functools.partial(operator.getitem, owner), key, (value,))
+            self.guard(GUARD_CALL, functools.partial(operator.getitem, owner), key, (value,))
         return value
 
 
@@ -237,7 +271,7 @@ class Session:
         try:
             return self._host.attribute(cell, "cell_contents")
         except ValueError:  # the enclosing function has not assigned it yet
-            return self._host.guard(_GUARD_ATTRIBUTE, cell, "cell_contents", ())
+            return self._host.guard(GUARD_ATTRIBUTE, cell, "cell_contents", ())
 
     def _builtin(self, name: str) -> _Found:
         return self._host.entry(vars(builtins), name)

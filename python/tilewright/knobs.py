@@ -3,7 +3,9 @@
 import contextlib
 import copy
 import os
+import sys
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, Generic, Self, TypeVar
 
 from . import _native
@@ -12,6 +14,42 @@ _Value = TypeVar("_Value")
 
 # Whether assigning a knob also sets its variable, which the compiler and child processes read.
 propagate_env = True
+
+
+# Each AsyncCompileMode that is open, on any thread.
+_async_modes: set[object] = set()
+
+
+def _note_change() -> None:
+    """Launches read no knobs. After this, the next one calls `_update_launcher`."""
+    _native.use_hooks(True)
+
+
+def _needs_python() -> bool:
+    hooks = (
+        *(runtime.launch_enter_hook, runtime.launch_exit_hook),
+        *(runtime.jit_cache_hook, runtime.jit_post_compile_hook),
+    )
+    has_hook = any(getattr(hook, "calls", hook) for hook in hooks)
+    return has_hook or bool(_async_modes) or language.force_disable_fp_fusion
+
+
+def _update_launcher() -> bool:
+    """Hands the knobs to the launcher in C. Says whether launches must still go through Python."""
+    needs_python = _needs_python()
+    if not needs_python:
+        _native.use_hooks(False)
+        # Another thread may have set a hook since the first look.
+        if needs_python := _needs_python():
+            _note_change()
+    fp_fusion = language.default_fp_fusion and not language.force_disable_fp_fusion
+    _native.set_defaults(runtime.debug, fp_fusion)
+    return needs_python
+
+
+def refresh_knobs() -> None:
+    """Has launches follow variables, such as TRITON_DEBUG, that changed after the import."""
+    _update_launcher()
 
 
 def _set_variable(name: str, text: str | None) -> None:
@@ -55,7 +93,19 @@ def _optional_text(key: str) -> _Knob[str | None]:
     return _Knob(key, str, lambda: None)
 
 
+def _text(key: str, default: str = "") -> _Knob[str]:
+    return _Knob(key, str, lambda: default)
+
+
 class base_knobs:
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        _note_change()
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        _note_change()
+
     @property
     def knob_descriptors(self) -> dict[str, _Knob[Any]]:
         return {name: knob for name, knob in vars(type(self)).items() if isinstance(knob, _Knob)}
@@ -85,6 +135,7 @@ class base_knobs:
             vars(self).update(assigned)
             for name, text in variables.items():
                 _set_variable(name, text)
+            _note_change()
 
 
 class HookChain:
@@ -97,7 +148,7 @@ class HookChain:
     def add(self, func: Callable[..., object]) -> None:
         if func not in self.calls:
             self.calls.append(func)
-        _native.use_hooks()
+        _note_change()
 
     def remove(self, func: Callable[..., object]) -> None:
         self.calls[:] = [call for call in self.calls if call != func]
@@ -121,35 +172,54 @@ class _CacheDirKnob(_Knob[str]):
 
 class cache_knobs(base_knobs):
     dir = _CacheDirKnob("TRITON_CACHE_DIR", str, _default_cache_dir)
+    # Libraries keep files of their own in these. We do not use them.
+    home_dir: _Knob[str] = _Knob("TRITON_HOME", str, lambda: os.path.expanduser("~/"))
+    dump_dir: _Knob[str] = _Knob("TRITON_DUMP_DIR", str, lambda: cache.get_triton_dir("dump"))
+    override_dir: _Knob[str] = _Knob(
+        "TRITON_OVERRIDE_DIR", str, lambda: cache.get_triton_dir("override")
+    )
+
+    def get_triton_dir(self, dirname: str) -> str:
+        return os.path.join(self.home_dir, ".triton", dirname)
 
 
 class compilation_knobs(base_knobs):
     always_compile = _flag("TRITON_ALWAYS_COMPILE")
+    explain = _flag("TILEWRIGHT_EXPLAIN")
+    # These can be read and set, and change nothing.
+    allow_non_constexpr_globals = _flag("TRITON_ALLOW_NON_CONSTEXPR_GLOBALS")
+    disable_line_info = _flag("TRITON_DISABLE_LINE_INFO")
+    dump_ir = _flag("TRITON_KERNEL_DUMP")
+    enable_asan = _flag("TRITON_ENABLE_ASAN")
+    front_end_debugging = _flag("TRITON_FRONT_END_DEBUGGING")
+    instrumentation_mode = _text("TRITON_INSTRUMENTATION_MODE")
+    override = _flag("TRITON_KERNEL_OVERRIDE")
+    store_binary_only = _flag("TRITON_STORE_BINARY_ONLY")
 
 
 class autotuning_knobs(base_knobs):
-    cache = _flag("TRITON_CACHE_AUTOTUNING")
+    cache = _flag("TRITON_CACHE_AUTOTUNING", default=True)
     print = _flag("TRITON_PRINT_AUTOTUNING")
+    listener: Callable[..., object] | None = None
 
 
 class runtime_knobs(base_knobs):
     # Libraries read this to allow CPU tensors. Kernels are compiled either way.
     interpret = _flag("TRITON_INTERPRET")
     debug = _flag("TRITON_DEBUG")
+    override_arch = _optional_text("TRITON_OVERRIDE_ARCH")
     launch_enter_hook = HookChain()
     launch_exit_hook = HookChain(reversed=True)
+    kernel_load_start_hook = HookChain()
+    kernel_load_end_hook = HookChain(reversed=True)
     jit_cache_hook: Callable[..., object] | None = None
     jit_post_compile_hook: Callable[..., object] | None = None
-
-    def __setattr__(self, name: str, value: object) -> None:
-        super().__setattr__(name, value)
-        # Launches stay in C, and read no knobs, until one has been set.
-        _native.use_hooks()
 
 
 class language_knobs(base_knobs):
     fp32_default = _optional_text("TRITON_F32_DEFAULT")
     default_fp_fusion = _flag("TRITON_DEFAULT_FP_FUSION", default=True)
+    force_disable_fp_fusion = _flag("TRITON_FORCE_DISABLE_FP_FUSION")
 
 
 class nvidia_knobs(base_knobs):
@@ -157,9 +227,19 @@ class nvidia_knobs(base_knobs):
     libdevice_path = _optional_text("TRITON_LIBDEVICE_PATH")
 
 
-cache = cache_knobs()
+cache: cache_knobs = cache_knobs()
 compilation = compilation_knobs()
 autotuning = autotuning_knobs()
 runtime = runtime_knobs()
 language = language_knobs()
 nvidia = nvidia_knobs()
+
+
+class _Module(ModuleType):
+    def __setattr__(self, name: str, value: object) -> None:
+        # Test fixtures swap a whole group for a copy.
+        super().__setattr__(name, value)
+        _note_change()
+
+
+sys.modules[__name__].__class__ = _Module

@@ -108,10 +108,21 @@ static tw_status translate_with_host(compilation *work, tw_front_request *reques
     return status;
 }
 
+static tw_status emit_object(tw_job *job)
+{
+    const tw_host *host = job->request ? job->request->host : NULL;
+    if (!host || !host->suspend)
+        return tw_job_emit_object(job);
+    host->suspend(host->data);
+    tw_status status = tw_job_emit_object(job);
+    host->resume(host->data);
+    return status;
+}
+
 static tw_status make_program(compilation *work)
 {
     const tw_image *image = &work->job.output.image;
-    tw_status status = tw_job_emit_object(&work->job);
+    tw_status status = emit_object(&work->job);
     if (status == TW_OK && work->dump_path)
         status = run_step(work, tw_job_emit_assembly);
     if (status == TW_OK)

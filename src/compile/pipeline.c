@@ -59,6 +59,7 @@ static void lower_kernel(tw_compiler *c, void *data)
         .verify = tw_environment_wants_verification(),
         .keep_stages = job->keep_stages,
     };
+    job->must_verify = request.verify;
     job->output = tw_cpu_generate(c, job->kernel, &request);
     job->output.image.name = job->name;
     job->texts[TW_COMPILE_PLAN] = job->output.plan_text;
@@ -74,7 +75,7 @@ tw_status tw_job_lower(tw_job *job)
 tw_status tw_job_emit(const tw_job *job, const char *llvm, size_t llvm_size, bool assembly,
                       void **code, size_t *size)
 {
-    return tw_llvm_emit(job->options.features, llvm, llvm_size, assembly, code, size);
+    return tw_llvm_emit(job->options.features, llvm, llvm_size, assembly, job->must_verify, code, size);
 }
 
 const char *tw_code_generator_description(void)

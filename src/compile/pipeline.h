@@ -20,6 +20,7 @@ typedef struct tw_job {
     tw_function *kernel;
     const char *name; /* a copy that outlives the host's strings */
     tw_cpu_output output;
+    bool must_verify; /* read early: a suspended host's other threads may set variables */
     void *object;
     void *assembly;
     /* NULL until its stage has run. Only the first is made unless `keep_stages` is set. */

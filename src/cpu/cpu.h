@@ -27,7 +27,7 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
 /* Runs LLVM's code generator, so call it outside the guard. `text` is NUL-terminated and uses
    opaque pointers. The caller frees `*output`: an object, or NUL-terminated assembly. */
 tw_status tw_llvm_emit(const tw_cpu_features *features, const char *text, size_t size,
-                       bool assembly, void **output, size_t *output_size);
+                       bool assembly, bool must_verify, void **output, size_t *output_size);
 /* Its version, and how it is linked. */
 const char *tw_llvm_description(void);
 

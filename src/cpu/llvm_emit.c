@@ -4,8 +4,6 @@
    handler of fatal errors. A shared one may have other users, and is left as they set it. */
 #include "cpu/cpu.h"
 
-#include "base/environment.h"
-
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/ErrorHandling.h>
@@ -195,13 +193,13 @@ static void release(const emission *e)
 }
 
 static tw_status emit(const tw_cpu_features *features, const char *text, size_t size, bool assembly,
-                      void **output, size_t *output_size)
+                      bool must_verify, void **output, size_t *output_size)
 {
     emission e = {.features = features};
     tw_status status = take_machine(&e);
     if (status == TW_OK)
         status = parse(&e, text, size);
-    if (status == TW_OK && tw_environment_wants_verification())
+    if (status == TW_OK && must_verify)
         status = verify(&e);
     if (status == TW_OK)
         status = generate(&e, assembly);
@@ -212,7 +210,7 @@ static tw_status emit(const tw_cpu_features *features, const char *text, size_t 
 }
 
 tw_status tw_llvm_emit(const tw_cpu_features *features, const char *text, size_t size,
-                       bool assembly, void **output, size_t *output_size)
+                       bool assembly, bool must_verify, void **output, size_t *output_size)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, initialise_llvm);
@@ -225,7 +223,7 @@ tw_status tw_llvm_emit(const tw_cpu_features *features, const char *text, size_t
         return TW_ERROR_INTERNAL;
     }
     fatal_exit = &exit_point;
-    tw_status status = emit(features, text, size, assembly, output, output_size);
+    tw_status status = emit(features, text, size, assembly, must_verify, output, output_size);
     fatal_exit = NULL;
     return status;
 }

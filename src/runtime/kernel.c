@@ -158,7 +158,8 @@ tw_status tw_kernel_from_module(tw_module *module, const char *name, tw_kernel *
 static bool is_complete(const tw_host *host)
 {
     return host->size == sizeof *host && host->begin && host->end && host->source &&
-           host->default_value && host->lookup && host->attribute && host->call && host->operate;
+           host->default_value && host->lookup && host->attribute && host->call && host->operate &&
+           !host->suspend == !host->resume;
 }
 
 tw_status tw_kernel_from_host(const tw_host *host, void *function, const tw_signature *signature,

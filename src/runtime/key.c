@@ -193,3 +193,30 @@ const tw_binding *tw_key_bindings(tw_compiler *c, const tw_family *family, const
         bindings[i] = read_binding(c, &at, &groups);
     return bindings;
 }
+
+static const tw_arg *as_arguments(tw_compiler *c, const tw_binding *bindings, int count)
+{
+    tw_arg *args = TW_NEW_ARRAY(c, tw_arg, count);
+    for (int i = 0; i < count; i++) {
+        const tw_binding *binding = &bindings[i];
+        if (binding->kind == TW_BIND_TUPLE) {
+            args[i] = tw_arg_tuple(as_arguments(c, binding->items, binding->item_count),
+                                   (size_t)binding->item_count);
+            args[i].as.tuple.fields = binding->fields;
+        } else if (binding->kind == TW_BIND_RUNTIME) {
+            args[i] = tw_arg_type(binding->dtype);
+            args[i].as.type.pointer_depth = binding->is_pointer;
+            args[i].as.type.is_const = binding->is_const;
+        } else {
+            args[i] = binding->constant;
+            args[i].is_constexpr = binding->kind == TW_BIND_CONSTANT;
+        }
+    }
+    return args;
+}
+
+const tw_arg *tw_key_arguments(tw_compiler *c, const tw_family *family)
+{
+    static const uint16_t any_groups[TW_MAX_ARGUMENTS];
+    return as_arguments(c, tw_key_bindings(c, family, any_groups), family->kernel->parameter_count);
+}

@@ -61,5 +61,7 @@ tw_head tw_key_read_head(const uint64_t **at);
 void tw_key_skip_value(const uint64_t **at);
 /* The bindings borrow from the family. `groups` has an entry for each pointer. */
 const tw_binding *tw_key_bindings(tw_compiler *c, const tw_family *family, const uint16_t *groups);
+/* As in tw_specialisation. These too borrow from the family. */
+const tw_arg *tw_key_arguments(tw_compiler *c, const tw_family *family);
 
 #endif

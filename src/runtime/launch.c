@@ -4,11 +4,16 @@
 #include "runtime/specialise.h"
 #include "runtime/variant.h"
 
-static tw_status check_writable(tw_frame *frame, const tw_image *image)
+static bool is_empty(const int32_t grid[3])
+{
+    return !grid[0] || !grid[1] || !grid[2];
+}
+
+static tw_status check_writable(tw_frame *frame, const tw_image *image, const int32_t grid[3])
 {
     for (int i = 0; i < frame->pointer_count; i++) {
         const tw_reach *reach = &frame->pointers[i];
-        if (reach->read_only && image->parameters[reach->slot].may_write) {
+        if (reach->read_only && image->parameters[reach->slot].may_write && !is_empty(grid)) {
             frame->parameter = reach->parameter;
             return tw_frame_fail(frame, TW_ERROR_VALUE,
                                  "is read-only, but the kernel stores to it; pass a writable copy");
@@ -21,7 +26,7 @@ static tw_status run(const tw_variant *variant, const tw_call *call, const int32
                      tw_frame *frame)
 {
     tw_program *program = variant->compiled.program;
-    tw_status status = check_writable(frame, &program->image);
+    tw_status status = check_writable(frame, &program->image, grid);
     if (status != TW_OK)
         return status;
     if (!call->before_wait || tw_program_is_brief(program, grid))
@@ -32,17 +37,22 @@ static tw_status run(const tw_variant *variant, const tw_call *call, const int32
     return status;
 }
 
-static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool types_are_values,
-                         tw_frame *frame, tw_variant **variant)
+static tw_status find_family(tw_kernel *kernel, const tw_call *call, bool types_are_values,
+                             tw_frame *frame, tw_family **family)
 {
     tw_matched matched;
     tw_key key;
-    tw_family *family = NULL;
     tw_status status = tw_match_arguments(kernel, call, &matched);
     if (status == TW_OK)
         status = tw_specialise(kernel, &matched, types_are_values, &key, frame);
-    if (status == TW_OK)
-        status = tw_family_get(kernel, &key, &family);
+    return status != TW_OK ? status : tw_family_get(kernel, &key, family);
+}
+
+static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool types_are_values,
+                         tw_frame *frame, tw_variant **variant)
+{
+    tw_family *family = NULL;
+    tw_status status = find_family(kernel, call, types_are_values, frame, &family);
     return status != TW_OK ? status : tw_variant_get(family, frame, variant);
 }
 
@@ -82,6 +92,42 @@ tw_status tw_kernel_compile(tw_kernel *kernel, const tw_call *call, tw_variant *
     tw_frame frame;
     tw_status status = tw_call_check(call);
     return status != TW_OK ? status : look_up(kernel, call, true, &frame, variant);
+}
+
+typedef struct decoding {
+    tw_family *family;
+    tw_specialisation found;
+} decoding;
+
+static void decode(tw_compiler *c, void *data)
+{
+    decoding *job = data;
+    job->found = (tw_specialisation){
+        .args = tw_key_arguments(c, job->family),
+        .count = (size_t)job->family->kernel->parameter_count,
+        .debug = job->family->words[0] & TW_KEY_DEBUG,
+        .enable_fp_fusion = job->family->words[0] & TW_KEY_FORM_FMA,
+    };
+}
+
+tw_status tw_kernel_specialise(tw_kernel *kernel, const tw_call *call,
+                               void (*visit)(void *data, const tw_specialisation *found),
+                               void *data)
+{
+    if (!kernel || !visit)
+        return tw_fail(TW_ERROR_VALUE, "tw_kernel_specialise: an argument is NULL");
+    tw_frame frame;
+    tw_compiler arena = {0};
+    decoding job = {0};
+    tw_status status = tw_call_check(call);
+    if (status == TW_OK)
+        status = find_family(kernel, call, true, &frame, &job.family);
+    if (status == TW_OK)
+        status = tw_compiler_run(&arena, decode, &job);
+    if (status == TW_OK)
+        visit(data, &job.found);
+    tw_compiler_free(&arena);
+    return status;
 }
 
 tw_status tw_variant_call(tw_variant *variant, const tw_call *call)

@@ -2,7 +2,8 @@
 
 #include <tilewright/args.h>
 
-/* The options of Triton's back ends, commonest first. Only two mean anything on a CPU. */
+/* The options of Triton's back ends, commonest first. Only two mean anything on a CPU.
+   tw_kernel_match promises the places of the first four. */
 static const char *const launch_options[] = {
     "num_warps",
     "num_stages",
@@ -69,13 +70,13 @@ static int find_parameter(const tw_kernel *kernel, const char *name, int guess)
     return -1;
 }
 
-static bool is_launch_option(const char *name)
+static int find_option(const char *name)
 {
     for (int i = 0; i < TW_COUNT_OF(launch_options); i++) {
         if (same_name(launch_options[i], name))
-            return true;
+            return i;
     }
-    return false;
+    return -1;
 }
 
 static tw_status read_switch(const char *name, const tw_arg *value, bool *result)
@@ -90,9 +91,11 @@ static tw_status read_switch(const char *name, const tw_arg *value, bool *result
 }
 
 static tw_status match_option(const tw_kernel *kernel, const char *name, const tw_arg *value,
-                              tw_matched *matched)
+                              tw_matched *matched, int *code)
 {
-    if (!is_launch_option(name))
+    int option = find_option(name);
+    *code = -1 - option;
+    if (option < 0)
         return tw_fail(TW_ERROR_TYPE,
                        "%s() got an unexpected keyword argument '%s'; it is neither a parameter "
                        "nor a launch option",
@@ -101,6 +104,11 @@ static tw_status match_option(const tw_kernel *kernel, const char *name, const t
         return read_switch(name, value, &matched->debug);
     if (same_name(name, "enable_fp_fusion"))
         return read_switch(name, value, &matched->form_fma);
+    if (same_name(name, "ir_override") && value->kind != TW_ARG_NONE)
+        return tw_fail(TW_ERROR_VALUE,
+                       "%s() cannot take 'ir_override': Tilewright compiles kernels from their "
+                       "source, and reads neither Triton's MLIR text nor PTX",
+                       kernel->name);
     return TW_OK;
 }
 
@@ -158,7 +166,7 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
 {
     int positional = (int)(call->count - call->name_count);
     matched->debug = call->debug;
-    matched->form_fma = true;
+    matched->form_fma = !call->without_fp_fusion;
     if (positional > kernel->positional_count && kernel->variadic < 0)
         return fail_count(kernel, positional);
     match_positions(kernel, args, positional, matched);
@@ -170,14 +178,14 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
             return tw_fail(TW_ERROR_VALUE, "name %zu of the call is NULL", i);
         const tw_arg *value = args ? &args[(size_t)positional + i] : &unread;
         int index = find_parameter(kernel, name, guess);
-        if (parameters)
-            parameters[i] = index;
         if (index < 0) {
-            status = match_option(kernel, name, value, matched);
+            status = match_option(kernel, name, value, matched, &index);
         } else {
             status = match_keyword(kernel, index, value, matched);
             guess = index + 1;
         }
+        if (parameters)
+            parameters[i] = index;
     }
     if (status != TW_OK)
         return status;

@@ -2,6 +2,7 @@
 
 #include "device/device.h"
 #include "runtime/alias.h"
+#include "runtime/explain.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -161,8 +162,10 @@ static tw_variant *publish(tw_variant *variant, const tw_frame *frame)
 
 /* Which pointers are written is not known until the code exists, so it is compiled as if all were.
    It is then filed under the groups that launches will ask for, which are no coarser. */
-static tw_status add_variant(tw_family *family, const tw_frame *frame, tw_variant **result)
+__attribute__((noinline)) static tw_status add_variant(tw_family *family, const tw_frame *frame,
+                                                       tw_variant **result)
 {
+    tw_explain_compilation(family, frame);
     tw_variant *variant = calloc(1, sizeof *variant + groups_size(frame));
     if (!variant)
         return tw_fail_memory();

@@ -41,7 +41,7 @@ void *object_from_text(const char *row, const char *text, size_t *size)
     const tw_cpu_features *features = row ? tw_cpu_features_named(row) : NULL;
     if (!features)
         assert_int_equal(tw_cpu_features_of_host(&features), TW_OK);
-    if (tw_llvm_emit(features, text, strlen(text), false, &object, size) != TW_OK)
+    if (tw_llvm_emit(features, text, strlen(text), false, true, &object, size) != TW_OK)
         fail_msg("%s", tw_last_error()->message);
 #else
     (void)row;

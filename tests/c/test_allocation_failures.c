@@ -42,12 +42,13 @@ __typeof__(tw_llvm_emit) __real_tw_llvm_emit, __wrap_tw_llvm_emit;
 
 /* LLVM aborts when it runs out of memory, so its step fails as a whole or not at all. */
 tw_status __wrap_tw_llvm_emit(const tw_cpu_features *features, const char *text, size_t size,
-                              bool assembly, void **output, size_t *output_size)
+                              bool assembly, bool must_verify, void **output, size_t *output_size)
 {
     if (should_fail())
         return tw_fail_memory();
     is_in_llvm = true;
-    tw_status status = __real_tw_llvm_emit(features, text, size, assembly, output, output_size);
+    tw_status status =
+        __real_tw_llvm_emit(features, text, size, assembly, must_verify, output, output_size);
     is_in_llvm = false;
     return status;
 }

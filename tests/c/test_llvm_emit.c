@@ -34,7 +34,8 @@ static const struct {
 static tw_status emit(const char *target, const char *text, bool assembly, void **output,
                       size_t *size)
 {
-    return tw_llvm_emit(tw_cpu_features_named(target), text, strlen(text), assembly, output, size);
+    return tw_llvm_emit(tw_cpu_features_named(target), text, strlen(text), assembly, true, output,
+                        size);
 }
 
 static void makes_objects_and_assembly_for_every_target(void **state)

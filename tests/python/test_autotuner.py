@@ -1,4 +1,6 @@
+import contextlib
 import copy
+import os
 import threading
 
 import numpy as np
@@ -221,3 +223,80 @@ def test_configs_are_values():
     assert len({config, copy.deepcopy(config), triton.Config({"B": 2, "A": 1}, 8)}) == 1
     assert config != triton.Config({"A": 1, "B": 2})
     assert config.all_kwargs() == {"A": 1, "B": 2, "num_warps": 8, "num_ctas": 1, "num_stages": 3}
+
+
+@triton.jit
+def _increment(x):
+    return x + 1
+
+
+def _count_up(out_ptr, n, WIDTH: tl.constexpr, BLOCK: tl.constexpr):
+    tl.store(out_ptr, _increment(tl.load(out_ptr)))
+
+
+@pytest.fixture
+def is_timed(monkeypatch, tmp_path):
+    """Launches a kernel that is new, as in another process, and says whether it was timed."""
+    monkeypatch.setenv("TILEWRIGHT_CACHE_DIR", str(tmp_path))
+
+    def launch(n=8, width=1, dtype=np.int32, blocks=(1, 2), **options):
+        launches = []
+        configs = [triton.Config({"BLOCK": block}, pre_hook=launches.append) for block in blocks]
+        tune = triton.autotune(
+            configs, ["n"], reset_to_zero=["out_ptr"], warmup=0, rep=0, **options
+        )
+        out = np.full(1, 7, dtype)
+        tune(triton.jit(_count_up))[(1,)](out, n, width)
+        assert out[0] == 1
+        return len(launches) > 1
+
+    return launch
+
+
+def test_times_are_kept_on_disk_for_all_that_they_depend_on(is_timed, monkeypatch):
+    for change in ({}, {"n": 9}, {"width": 2}, {"dtype": np.int64}, {"blocks": (1, 4)}):
+        assert is_timed(**change)
+        assert not is_timed(**change)
+    monkeypatch.setattr(_increment, "src", _increment.src.replace("x + 1", "1 + x"))
+    assert is_timed()
+    monkeypatch.setattr("tilewright._native.thread_count", lambda: 1000)
+    assert is_timed()
+    assert not is_timed()
+
+
+def test_keeping_times_can_be_turned_off(is_timed, monkeypatch):
+    assert is_timed()
+    assert is_timed(cache_results=False)
+    assert is_timed(do_bench=lambda launch, quantiles: launch() or 1.0)
+    monkeypatch.setenv("TRITON_CACHE_AUTOTUNING", "0")
+    assert is_timed()
+    assert not is_timed(cache_results=True)
+
+
+def test_a_damaged_or_unusable_cache_costs_only_time(is_timed, monkeypatch, tmp_path):
+    assert is_timed()
+    for entry in tmp_path.rglob("*.twk"):
+        entry.write_bytes(b"[0" + entry.read_bytes()[2:])
+    assert is_timed()
+    assert not is_timed()
+    monkeypatch.setenv("TILEWRIGHT_CACHE_DIR", str(entry))
+    assert is_timed()
+    assert is_timed()
+
+
+def test_progress_shows_on_a_terminal_only(is_timed, monkeypatch, capfd):
+    monkeypatch.setattr("tilewright.runtime._progress._QUIET_SECONDS", 0)
+    monkeypatch.setenv("TERM", "xterm")
+    is_timed(n=1)
+    assert capfd.readouterr() == ("", "")
+    ours, theirs = os.openpty()
+    with open(theirs, "w") as terminal, contextlib.redirect_stderr(terminal):
+        is_timed(n=2)
+        terminal.write("end")
+        terminal.flush()
+        screen = b""
+        while not screen.endswith(b"end"):
+            screen += os.read(ours, 4096)
+    os.close(ours)
+    assert b"Autotuning _count_up: 2 of 2 (BLOCK: 2" in screen
+    assert screen.endswith(b"\r\x1b[Kend")

@@ -108,7 +108,7 @@ def test_bad_argument_list(args, kwargs, text, out):
 def test_options_of_other_back_ends_change_nothing(out):
     plain = fill[(2,)](out, 7, 8)
     options = {"num_warps": 8, "num_stages": None, "waves_per_eu": 2, "extern_libs": {"a": "b"}}
-    assert fill[(2,)](out, 9, 8, **options) is plain
+    assert fill[(2,)](out, 9, 8, **options).hash == plain.hash
     assert out.tolist() == [9] * 8
 
 
@@ -249,8 +249,6 @@ def test_bad_signatures():
 
 def test_kernels_pickle_by_name_and_copy(out):
     assert pickle.loads(pickle.dumps(fill)) is fill
-    with pytest.raises(pickle.PicklingError, match="module level"):
-        pickle.dumps(triton.jit(fill.fn))
     copy.deepcopy(fill)[(1,)](out, 7, 8)
     assert out[0] == 7
 

@@ -99,7 +99,7 @@ def test_what_a_kernel_says_of_itself():
 
 def test_jit_needs_a_def_in_a_file():
     scope = {}
-    exec("def kernel(): pass", scope)
+    exec("def lost(): pass".replace("lost", "kernel"), scope)
     with pytest.raises(ValueError, match="defined in a Python file"):
         triton.jit(scope["kernel"])
     with pytest.raises(TypeError, match="written with `def`"):

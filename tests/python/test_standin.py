@@ -10,6 +10,7 @@ import tilewright
 MODULES = [
     module.name.removeprefix("tilewright")
     for module in pkgutil.walk_packages(tilewright.__path__, "tilewright.")
+    if not module.name.endswith(".gluon")  # exists to refuse its import
 ]
 
 

@@ -25,6 +25,8 @@ class CPUOptions:
     num_ctas: int = 1
     maxnreg: int | None = None
     sanitize_overflow: bool = True
+    launch_cooperative_grid: bool = False
+    extern_libs: object = None
 
 
 class CPUBackend(BaseBackend):

@@ -1,6 +1,14 @@
 """Compiling without launching, and what compilation gives."""
 
-from .compiler import ASTSource, CompiledKernel, LazyDict, compile, make_backend
+from .compiler import ASTSource, CompiledKernel, IRSource, LazyDict, compile, make_backend
 from .errors import CompilationError
 
-__all__ = ["ASTSource", "CompilationError", "CompiledKernel", "LazyDict", "compile", "make_backend"]
+__all__ = [
+    "ASTSource",
+    "CompilationError",
+    "CompiledKernel",
+    "IRSource",
+    "LazyDict",
+    "compile",
+    "make_backend",
+]

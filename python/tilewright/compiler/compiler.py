@@ -1,6 +1,7 @@
 """`compile`, which takes an explicit signature, and the kernels that compilation gives."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,14 @@ from ..language._types import str_to_ty
 if TYPE_CHECKING:
     from ..backends.compiler import BaseBackend, GPUTarget
     from ..runtime.jit import JITFunction
+    from ._specialisation import Specialisation
 
 _Path = tuple[int, ...]
 _Hook = Callable[[Any], object] | None
+
+# They change nothing on a CPU, but programs read them back. In the order of tw_kernel_match.
+GPU_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
+_LAUNCH_OPTIONS = frozenset((*GPU_OPTIONS, "debug", "enable_fp_fusion", "ir_override"))
 
 
 class ASTSource:
@@ -38,6 +44,8 @@ class ASTSource:
             for key, value in (constexprs or {}).items()
         }
         self.attrs = attrs or {}
+        # Integer arguments of 1, which unlike other constants have a tensor's methods.
+        self._ones: set[_Path] = set()
 
     def hash(self) -> str:
         import hashlib
@@ -49,13 +57,13 @@ class ASTSource:
         return hashlib.sha256(f"{self.fn.cache_key}{parts}".encode()).hexdigest()
 
     def _stand_in(self, path: _Path, spelling: Any) -> object:
-        from .._arguments import Placeholder, descriptor_placeholder
+        from .._arguments import Placeholder, descriptor_placeholder, rebuild_tuple
 
         if path in self.constants:
-            return constexpr(self.constants[path])
+            return 1 if path in self._ones else constexpr(self.constants[path])
         if isinstance(spelling, tuple):
             items = [self._stand_in((*path, i), item) for i, item in enumerate(spelling)]
-            return getattr(type(spelling), "_make", tuple)(items)
+            return rebuild_tuple(spelling, items)
         param = self.fn.params[path[0]]
         if isinstance(spelling, str) and spelling.startswith("tensordesc<"):
             return descriptor_placeholder(spelling)
@@ -65,20 +73,56 @@ class ASTSource:
             return constexpr(param.default)
         raise TypeError(f"parameter {param.name!r} of {self.name}() needs a type or a constant")
 
+    @classmethod
+    def _of(cls, fn: "JITFunction[Any]", specialisation: "Specialisation") -> "ASTSource":
+        source = cls(fn, specialisation.signature(fn.arg_names), specialisation.constants())
+        source._ones = {
+            path
+            for path in source.constants
+            if type(_item_at(specialisation.arguments, path)) is int
+        }
+        return source
+
     def _compile(self, options: Mapping[str, Any]) -> "CompiledKernel":
-        args: list[Any] = []
-        switches = {"debug", "enable_fp_fusion"}.difference(self.fn.arg_names)
-        kwargs = {name: value for name, value in options.items() if name in switches}
-        for param in self.fn.params:
-            value: Any = self._stand_in((param.num,), self.signature.get(param.name))
-            if param._param.kind == param._param.KEYWORD_ONLY:
-                kwargs[param.name] = value
-            else:
-                args += value if param._param.kind == param._param.VAR_POSITIONAL else [value]
-        compiled: CompiledKernel = self.fn._run_without_hooks(
-            *args, grid=None, warmup=True, **kwargs
-        )
+        from .. import knobs
+
+        fn = self.fn
+        values = [self._stand_in((p.num,), self.signature.get(p.name)) for p in fn.params]
+        args, kwargs = arrange(fn, values, options)
+        knobs._update_launcher()
+        compiled: CompiledKernel = fn._run_without_hooks(*args, grid=None, warmup=True, **kwargs)
         return compiled
+
+
+def _item_at(value: Any, path: _Path) -> object:
+    return _item_at(value[path[0]], path[1:]) if path else value
+
+
+def arrange(
+    fn: "JITFunction[Any]", values: Sequence[Any], options: Mapping[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The call that gives each parameter its value, with those options that launches take."""
+    args: list[Any] = []
+    names = _LAUNCH_OPTIONS.difference(fn.arg_names)
+    kwargs = {name: value for name, value in options.items() if name in names}
+    for param, value in zip(fn.params, values, strict=True):
+        if param._param.kind == param._param.KEYWORD_ONLY:
+            kwargs[param.name] = value
+        else:
+            args += value if param._param.kind == param._param.VAR_POSITIONAL else [value]
+    return tuple(args), kwargs
+
+
+def _refuse_text(what: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"cannot compile {what}: Tilewright reads neither Triton's MLIR text nor LLVM IR or PTX; "
+        "pass ASTSource(kernel, signature) for a @triton.jit function"
+    )
+
+
+class IRSource:
+    def __init__(self, path: object, *args: object, **kwargs: object) -> None:
+        raise _refuse_text(str(path))
 
 
 class LazyDict:
@@ -107,7 +151,10 @@ class _Stages(Mapping[str, str]):
     def __getitem__(self, stage: str) -> str:
         name = "llvm" if stage == "llir" else stage
         if name not in _native.stage_names():
-            raise KeyError(f"{stage!r}; the stages are {', '.join(self)}")
+            raise KeyError(
+                f"{stage!r}; Tilewright makes no MLIR, and on a CPU its stages are "
+                f"{', '.join(self)}"
+            )
         return self._variant.text(name)
 
     def __contains__(self, stage: object) -> bool:
@@ -136,12 +183,14 @@ class CompiledKernel:
     module = None
     function = None
 
-    def __init__(self, fn: "JITFunction[Any]", variant: _native.Variant, hash: str) -> None:
+    def __init__(
+        self, src: ASTSource, variant: _native.Variant, hash: str, options: Mapping[str, Any]
+    ) -> None:
         self._variant: _native.Variant | None = variant
-        self._options: Mapping[str, Any] = {}
+        self._options = options
         self._target: GPUTarget | None = None
-        self.src = ASTSource(fn, {})
-        self.name = fn.__name__
+        self.src = src
+        self.name = src.name
         self.hash = hash
 
     @cached_property
@@ -205,12 +254,12 @@ class CompiledKernel:
 
         return launch
 
-    def __getstate__(self) -> dict[str, Any]:
-        if not self.src.signature and self.src.fn.params:
-            raise TypeError("only a kernel that came from compile() can be pickled")
+    def __reduce__(self) -> Any:
+        from .. import _pickling
+
         # PyTorch sets `run` to None before it pickles, expecting the method to come back.
         state = {name: value for name, value in vars(self).items() if name != "run"}
-        return {**state, "_variant": None}
+        return _pickling.blank, (_pickling.FORMAT, type(self)), {**state, "_variant": None}
 
 
 def make_backend(target: "GPUTarget") -> "BaseBackend":
@@ -223,12 +272,16 @@ def compile(
     src: ASTSource, target: "GPUTarget | None" = None, options: Mapping[str, Any] | None = None
 ) -> CompiledKernel:
     """Compiles a kernel for an explicit signature. Options that the target lacks are ignored."""
+    if isinstance(src, str | os.PathLike):
+        raise _refuse_text(f"{src!s:.80}")
     if not isinstance(src, ASTSource):
         raise TypeError(f"compile() takes an ASTSource, not {type(src).__name__}")
     if target is not None:
         make_backend(target)
     options = dict(options or {})
     shared = src._compile(options)
-    compiled = CompiledKernel(src.fn, shared._init_handles(), shared.hash)
-    compiled.src, compiled._options, compiled._target = src, options, target
+    compiled = CompiledKernel(
+        src, shared._init_handles(), shared.hash, {**options, **shared._options}
+    )
+    compiled._target = target
     return compiled

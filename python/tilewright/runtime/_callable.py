@@ -1,9 +1,10 @@
 """Python functions that the compiler reads or calls."""
 
-import importlib
+import sys
+import weakref
 from collections.abc import Callable, Iterator
 from types import CodeType, ModuleType
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ..language._constexpr import constexpr, unwrap
 from ..language._types import dtype
@@ -12,33 +13,22 @@ if TYPE_CHECKING:
     import ast
     import inspect
 
+    from ._source import Source
+
 T = TypeVar("T")
 
 
-class Source(NamedTuple):
-    text: str  # from `def` on, without the indentation of that line
-    line: int
-    indent: int
-    raw_lines: list[str]  # as in the file, with the decorators
-    raw_line: int
+# Every function, since `preload` must find even those that no module names.
+_functions: "weakref.WeakSet[JITCallable]" = weakref.WeakSet()
 
 
-def _read_source(fn: Callable[..., Any]) -> Source:
-    import inspect
-    import re
-
-    try:
-        lines, start = inspect.getsourcelines(fn)
-    except OSError as error:
-        raise ValueError(
-            f"cannot find the source of {fn.__name__}(); @jit functions should be defined in a "
-            "Python file"
-        ) from error
-    for index, line in enumerate(lines):
-        if header := re.match(r"([ \t]*)def\s", line):
-            text = "".join(line.removeprefix(header[1]) for line in lines[index:])
-            return Source(text, start + index, len(header[1]), lines, start)
-    raise ValueError(f"{fn.__name__} cannot be compiled; write it as a plain `def`")
+def find_in_memory(name: str, cache_key: str) -> "JITCallable":
+    for function in list(_functions):
+        if function._fn_name == name and function.cache_key == cache_key:
+            return function
+    raise RuntimeError(
+        f"Unable to resolve JITFunction {name} for preload; it has changed or is not yet defined"
+    )
 
 
 def names_used(code: CodeType) -> Iterator[str]:
@@ -47,16 +37,6 @@ def names_used(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from names_used(constant)
-
-
-def find_function(module: str, qualified_name: str, kind: type) -> Any:
-    """The function of this kind that has this name, under any autotuners around it."""
-    found: Any = importlib.import_module(module)
-    for name in qualified_name.split("."):
-        found = getattr(found, name)
-    while not isinstance(found, kind):
-        found = found.fn
-    return found
 
 
 class JITCallable:
@@ -75,6 +55,11 @@ class JITCallable:
         self.__name__ = fn.__name__
         self.__qualname__ = fn.__qualname__
         self.__module__ = fn.__module__
+        _functions.add(self)
+
+    def _initialise(self, fn: Callable[..., Any], **options: Any) -> None:
+        """For unpickling, which cannot know what a subclass's constructor takes."""
+        JITCallable.__init__(self, fn)
 
     if TYPE_CHECKING:
         src: str
@@ -86,7 +71,10 @@ class JITCallable:
     def _load_source(self) -> None:
         import inspect
 
-        self._source = _read_source(self.fn)
+        from ._source import read_source
+
+        # An unpickled function brings its source along.
+        self._source = getattr(self.fn, "_tilewright_source", None) or read_source(self.fn)
         self.src = self._source.text
         self.raw_src = self._source.raw_lines
         self.starting_line_number = self._source.raw_line
@@ -119,7 +107,7 @@ class JITCallable:
         import re
 
         seen.add(id(self))
-        yield f"{self.starting_line_number}:{self.src}"
+        yield self.src
         scope = self.get_capture_scope()
         for path in sorted(set(re.findall(r"[^\W\d][\w.]*", self.src))):
             first, *rest = path.split(".")
@@ -128,7 +116,8 @@ class JITCallable:
                 value = vars(value).get(name) if isinstance(value, ModuleType) else value
             if isinstance(value, constexpr | dtype | int | float | str):
                 value = unwrap(value)
-                yield f"{path}={value!r}"
+                if not isinstance(value, JITCallable):
+                    yield f"{path}={value!r}"
             if isinstance(value, JITCallable) and id(value) not in seen:
                 yield from value._describe(seen)
 
@@ -138,27 +127,17 @@ class JITCallable:
         if self.hash is None:
             import hashlib
 
-            self.hash = hashlib.sha256("\0".join(self._describe(set())).encode()).hexdigest()
+            text = "\0".join((str(self.starting_line_number), *self._describe(set())))
+            self.hash = hashlib.sha256(text.encode()).hexdigest()
         return self.hash
 
     def __reduce_ex__(self, protocol: Any) -> Any:
-        # PyTorch clears `fn` to ask for a copy of the state instead of a reference by name.
-        if getattr(self, "fn", None) is None:
-            state: dict[str, Any] = {**vars(self), "_code_owner": None, "__globals__": {}}
-            return _blank, (type(self),), state
-        reference = (self.__module__, self.__qualname__, JITCallable)
-        try:
-            is_reachable = find_function(*reference) is self
-        except (AttributeError, ImportError):
-            is_reachable = False
-        if not is_reachable:
-            import pickle
+        from .. import _pickling
 
-            raise pickle.PicklingError(f"cannot pickle {self._fn_name}: define it at module level")
-        return find_function, reference
+        return _pickling.reduce_function(self, sys._getframe().f_back)
 
     def __copy__(self) -> "JITCallable":
-        duplicate: JITCallable = _blank(type(self))
+        duplicate: JITCallable = type(self).__new__(type(self))
         vars(duplicate).update(vars(self))
         return duplicate
 
@@ -166,16 +145,12 @@ class JITCallable:
         return self.__copy__()
 
 
-def _blank(kind: Any) -> Any:
-    return kind.__new__(kind)
-
-
 class ConstexprFunction(JITCallable, Generic[T]):
     """Ordinary Python that a kernel may call, while it compiles, on compile-time values."""
 
     def __getattr__(self, name: str) -> Any:
         # Few programs ask for these, and reading source is slow.
-        if name not in ("src", "raw_src", "starting_line_number", "signature"):
+        if name not in ("src", "raw_src", "starting_line_number", "signature", "_source"):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         self._load_source()
         return vars(self)[name]

@@ -5,6 +5,7 @@ Libraries subclass these classes, so the attributes and `_bench` keep Triton's n
 
 import math
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,7 +13,9 @@ from typing import Any
 
 from .. import knobs
 from ..compiler.errors import CompileTimeAssertionFailure
+from . import _tuning_memory
 from ._config import Config
+from ._progress import progress_line
 from .driver import driver
 from .errors import AutotunerError, OutOfResources, PTXASError
 from .jit import JITFunction, KernelInterface
@@ -90,11 +93,26 @@ def _innermost_function(kernel: Any) -> Any:
     return kernel
 
 
+def _jit_function(kernel: Any) -> JITFunction[Any] | None:
+    while kernel is not None and not isinstance(kernel, JITFunction):
+        kernel = getattr(kernel, "fn", None)
+    return kernel
+
+
 def _median(timing: float | Sequence[float]) -> float:
     return timing[0] if isinstance(timing, Sequence) else timing
 
 
-class Autotuner(KernelInterface[Any]):
+class _Wrapper(KernelInterface[Any]):
+    fn: Any
+
+    def __reduce__(self) -> Any:
+        from .. import _pickling
+
+        return _pickling.reduce_wrapper(self, _innermost_function(self.fn), sys._getframe().f_back)
+
+
+class Autotuner(_Wrapper):
     """A kernel that times its configurations once for each key, then launches the fastest."""
 
     def __init__(
@@ -112,7 +130,7 @@ class Autotuner(KernelInterface[Any]):
         rep: float | None = None,
         use_cuda_graph: bool = False,
         do_bench: Callable[..., Any] | None = None,
-        cache_results: bool = False,
+        cache_results: bool | None = None,
     ) -> None:
         self.fn = fn
         self.base_fn = _innermost_function(fn)
@@ -120,7 +138,10 @@ class Autotuner(KernelInterface[Any]):
         self.configs = list(configs or ()) or [Config({})]
         self.keys = key
         self.cache: dict[tuple[Any, ...], Config] = {}
-        self.cache_results = cache_results or knobs.autotuning.cache
+        # What another way of timing measures is unknown, so its results are kept only on request.
+        has_own_timing = do_bench is not None or type(self)._bench is not Autotuner._bench
+        by_default = knobs.autotuning.cache and not has_own_timing
+        self.cache_results = by_default if cache_results is None else cache_results
         self.nargs: _Arguments | None = None
 
         self.reset_to_zero = list(reset_to_zero or ())
@@ -162,6 +183,10 @@ class Autotuner(KernelInterface[Any]):
         if config.pre_hook is not None:
             config.pre_hook({**self._by_name(args), **kwargs, **chosen})
         return self.fn.run(*args, **kwargs, **chosen)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.base_fn = _innermost_function(self.fn)
 
     def warmup(self, *args: Any, **kwargs: Any) -> list[Any]:
         """Compiles every configuration that survives pruning, and launches nothing."""
@@ -229,31 +254,65 @@ class Autotuner(KernelInterface[Any]):
             if key not in self.cache:
                 self.nargs = self._by_name(args)
                 try:
-                    self.cache[key] = self._tune(args, kwargs)
+                    self.cache[key], is_recalled = self._tune(key, args, kwargs)
                 finally:
                     self.nargs = None
-                if knobs.autotuning.print:
-                    print(
-                        f"Autotuned {self.base_fn.__name__} for the key {key} in "
-                        f"{self.bench_time:.2f} s; best config selected: {self.cache[key]}"
-                    )
+                self._report(key, is_recalled)
             return self.cache[key]
 
-    def _tune(self, args: Sequence[Any], kwargs: _Arguments) -> Config:
+    def _report(self, key: tuple[Any, ...], is_recalled: bool) -> None:
+        if knobs.autotuning.print:
+            how = "from the cache" if is_recalled else f"in {self.bench_time:.2f} s"
+            print(
+                f"Autotuned {self.base_fn.__name__} for the key {key} {how}; "
+                f"best config selected: {self.cache[key]}"
+            )
+        if knobs.autotuning.listener is not None:
+            knobs.autotuning.listener(
+                fn=_jit_function(self.fn),
+                key=key,
+                best_config=self.cache[key],
+                configs_timings=self.configs_timings,
+                duration=None if is_recalled else self.bench_time,
+                cache_hit=is_recalled,
+            )
+
+    def _tune(
+        self, key: tuple[Any, ...], args: Sequence[Any], kwargs: _Arguments
+    ) -> tuple[Config, bool]:
+        """The best configuration, and whether its times came from the disk."""
         start = time.perf_counter()
         candidates = self.prune_configs(kwargs)
         distinct = self._distinct_on_device(candidates)
-        best = distinct[0]
-        self.configs_timings: dict[Config, Any] = {}
+        timings: dict[Config, Any] = {}
+        is_recalled = False
         if len(distinct) > 1:
-            timings = {config: self._bench(*args, config=config, **kwargs) for config in distinct}
-            best = min(distinct, key=lambda config: _median(timings[config]))
-            self.configs_timings = timings
-        # Also when nothing needed timing, so that a program behaves as it does on a GPU.
+            timings, is_recalled = self._recall_or_time(distinct, key, args, kwargs)
+        best = min(timings, key=lambda config: _median(timings[config]), default=distinct[0])
+        self.configs_timings = timings
+        # Also when nothing was timed, so that a program behaves the same on every run and device.
         if len(candidates) > 1:
             self.pre_hook({**self._by_name(args), **best.all_kwargs(), **kwargs}, reset_only=True)
         self.bench_time = time.perf_counter() - start
-        return best
+        return best, is_recalled
+
+    def _recall_or_time(
+        self, configs: list[Config], key: tuple[Any, ...], args: Sequence[Any], kwargs: _Arguments
+    ) -> tuple[dict[Config, Any], bool]:
+        kernel = _jit_function(self.fn)
+        topic = None
+        if self.cache_results and kernel is not None:
+            topic = _tuning_memory.topic_of(kernel, key, configs, {**self._by_name(args), **kwargs})
+        if topic and (recalled := _tuning_memory.recall(topic, configs)):
+            return recalled, True
+        timings = {}
+        with progress_line() as show:
+            for number, config in enumerate(configs, 1):
+                show(f"Autotuning {self.base_fn.__name__}: {number} of {len(configs)} ({config})")
+                timings[config] = self._bench(*args, config=config, **kwargs)
+        if topic and any(_median(timing) != math.inf for timing in timings.values()):
+            _tuning_memory.remember(topic, timings)
+        return timings, False
 
     def _distinct_on_device(self, configs: list[Config]) -> list[Config]:
         """The first of each group of configurations that come to the same machine code."""
@@ -333,12 +392,13 @@ def autotune(
     rep: float | None = None,
     use_cuda_graph: bool = False,
     do_bench: Callable[..., Any] | None = None,
-    cache_results: bool = False,
+    cache_results: bool | None = None,
 ) -> Callable[[Any], Autotuner]:
     """Has a kernel time its `configs` whenever a dtype, or an argument named in `key`, is new.
 
     Timing launches the kernel many times. Name the buffers that it adds to in `reset_to_zero`,
-    and those that it updates in place in `restore_value`.
+    and those that it updates in place in `restore_value`. The times are kept in the disk cache
+    unless `cache_results` is false.
     """
 
     def decorate(fn: Any) -> Autotuner:
@@ -362,7 +422,7 @@ def autotune(
     return decorate
 
 
-class Heuristics(KernelInterface[Any]):
+class Heuristics(_Wrapper):
     """A kernel that computes some of its arguments from the others."""
 
     def __init__(

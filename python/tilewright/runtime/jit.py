@@ -1,10 +1,13 @@
 """`@jit`, and the kernels that it makes. Binding, look-up and launch are in C."""
 
+import functools
 import os
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar, overload
 
 from .. import _arguments, _host, _native
+from ..compiler._specialisation import Specialisation
+from ..compiler.compiler import arrange
 from ..compiler.errors import error_from_status
 from ..language._constexpr import constexpr
 from ..language._types import SIGNATURE_NAMES, dtype
@@ -23,7 +26,9 @@ __all__ = [
     "T",
     "TensorWrapper",
     "constexpr_function",
+    "get_device_key",
     "jit",
+    "mangle_type",
     "reinterpret",
     "type_canonicalisation_dict",
 ]
@@ -43,10 +48,9 @@ _native.configure(
     error_from_status,
     _arguments.numpy_element,
     _host.same_value,
-    _is_on("TRITON_DEBUG", "0"),
 )
-if not _is_on("TRITON_DEFAULT_FP_FUSION", "1"):
-    _native.use_hooks()
+_native.set_defaults(_is_on("TRITON_DEBUG", "0"), _is_on("TRITON_DEFAULT_FP_FUSION", "1"))
+_native.use_hooks(_is_on("TRITON_FORCE_DISABLE_FP_FUSION", "0"))
 
 
 class KernelInterface(Generic[T]):
@@ -98,6 +102,9 @@ class JITFunction(_native.Launcher, JITCallable, KernelInterface[T]):
         self.arg_names = [param.name for param in self.params]
         self.constexprs = [param.num for param in self.params if param.is_constexpr]
 
+    def _initialise(self, fn: Callable[..., Any], **options: Any) -> None:
+        JITFunction.__init__(self, fn, **options)
+
     def _describe_parameter(self, index: int, parameter: Any) -> KernelParam:
         annotation = resolve_annotation(parameter.annotation, self.__globals__)
         aliases = {index, parameter.name}
@@ -110,29 +117,37 @@ class JITFunction(_native.Launcher, JITCallable, KernelInterface[T]):
 
     def _make_kernel(self) -> _native.Kernel:
         """Called from C before the first launch, and after anything the kernel read has changed."""
+        if self._kernel is not None and _is_on("TILEWRIGHT_EXPLAIN", "0"):
+            from .._explain import explain_changes
+
+            explain_changes(self.__name__, self._kernel.host._guards)
         return _host.Host(self).make_kernel()
 
     def _run_with_hooks(self, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Any:
         """Called from C in place of the direct launch, once a hook or a knob has been set."""
-        from .. import knobs
+        from ._hooks import launch
 
-        for hook in self.pre_run_hooks or ():
-            hook(*args, **kwargs)
-        if knobs.runtime.debug and "debug" not in self.arg_names:
-            kwargs["debug"] = True
-        if not knobs.language.default_fp_fusion and "enable_fp_fusion" not in self.arg_names:
-            kwargs.setdefault("enable_fp_fusion", False)
-        enter, leave = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
-        if warmup or not any(getattr(hook, "calls", hook) for hook in (enter, leave)):
-            return self._run_without_hooks(*args, grid=grid, warmup=warmup, **kwargs)
-        compiled = self._run_without_hooks(*args, grid=None, warmup=True, **kwargs)
-        named = {name: value for name, value in kwargs.items() if name in self.arg_names}
-        bound = self.signature.bind(*args, **named)
-        bound.apply_defaults()
-        grid = grid(dict(bound.arguments)) if callable(grid) else grid
-        metadata = compiled.launch_metadata(grid, None, *bound.arguments.values())
-        compiled._launch(grid, metadata, enter, leave, bound.arguments.values())
-        return compiled
+        return launch(self, args, kwargs, grid, warmup)
+
+    def _compiled_kernels(self) -> dict[str, Any]:
+        return {} if self._kernel is None else self._kernel.host.compiled
+
+    @property
+    def device_caches(self) -> Any:
+        from ._device_caches import DeviceCaches
+
+        return DeviceCaches(self)
+
+    def preload(self, specialization_data: str) -> Any:
+        """Compiles the variant that `knobs.runtime.jit_cache_hook` was told of, in any process."""
+        from .. import knobs
+        from ._hooks import compile_with_hooks
+        from .driver import driver
+
+        target = vars(driver.active.get_current_target())
+        wanted = Specialisation.from_json(specialization_data, self._fn_name, target)
+        knobs._update_launcher()
+        return compile_with_hooks(self, *arrange(self, wanted.arguments, wanted.options), True)
 
     def add_pre_run_hook(self, hook: Callable[..., object]) -> None:
         """Has `hook` called with the arguments of each later launch."""
@@ -161,6 +176,26 @@ class JITFunction(_native.Launcher, JITCallable, KernelInterface[T]):
 
     def __repr__(self) -> str:
         return f"JITFunction({self.module}:{self.__qualname__})"
+
+
+def get_device_key() -> int:
+    """The key of the current device in `device_caches`."""
+    return 0
+
+
+@functools.cache
+def _probe() -> JITFunction[Any]:
+    def probe(value: object) -> None:
+        pass
+
+    return JITFunction(probe, do_not_specialize=["value"])
+
+
+def mangle_type(arg: object, specialize: bool = False) -> Any:
+    """The argument's type as a signature spells it: "*fp32", "i32", "constexpr" or a tuple."""
+    if specialize and type(arg) is int and arg == 1:
+        return "constexpr"
+    return _probe()._specialise(arg).signature(["value"])["value"]
 
 
 @overload

@@ -1,0 +1,1 @@
+"""Triton's experimental languages, none of which Tilewright has."""
