@@ -12,7 +12,6 @@ from . import _native
 from .language._constexpr import constexpr
 from .language._types import DTYPE_CODES, SIGNATURE_NAMES, dtype, signature_name, str_to_ty
 from .runtime._tensors import MockTensor, TensorWrapper
-from .tools.tensor_descriptor import TensorDescriptor, _Argument
 
 Answer = tuple[int, object]
 
@@ -46,6 +45,8 @@ def rebuild_tuple(model: object, items: Iterable[object]) -> tuple[Any, ...]:
 
 def descriptor_placeholder(spelling: str) -> object:
     """Stands for any descriptor of a type such as "tensordesc<fp16[16, 32]>"."""
+    from .tools.tensor_descriptor import _Argument  # its dataclass is slow to import
+
     element, _, rest = spelling.removeprefix("tensordesc<").partition("[")
     block_shape = [int(length) for length in rest.partition("]")[0].split(",")]
     integers = (Placeholder(str_to_ty("i64")),) * len(block_shape)
@@ -164,7 +165,7 @@ def describe_memory(value: Any, label: str, compile_only: bool) -> Answer | None
     """None if the value is not an array of any kind."""
     if isinstance(value, type):
         return None
-    if isinstance(value, TensorDescriptor):
+    if _is_instance(value, f"{__package__}.tools.tensor_descriptor", "TensorDescriptor"):
         return _native.ARG_NONE, value._as_argument()
     if compile_only and isinstance(value, Placeholder):
         return _native.ARG_TYPE, value.type._native_type
