@@ -237,7 +237,9 @@ static tw_ref evaluate_operation(tw_front *f, const tw_node *node)
 
 static tw_ref evaluate_walrus(tw_front *f, const tw_node *node)
 {
-    tw_ref value = tw_assigned_form(f, tw_evaluate(f, node->second));
+    tw_ref value = tw_evaluate(f, node->second);
+    if (!f->frame->is_declared[node->first->slot])
+        value = tw_assigned_form(f, value);
     tw_bind_target(f, node->first, value);
     return value;
 }

@@ -93,3 +93,8 @@ def test_a_result_that_must_be_used(call, advice):
 def test_a_named_tuple_gives_a_changed_copy():
     pair = collections.namedtuple("Pair", "a b")(2, 3)
     check("q = pair._replace(b=pair.a * 5)\nq.a + q.b + pair.b", np.int32(15), pair=pair)
+
+
+def test_a_declared_constant_stays_one_in_a_named_expression():
+    code = "n: tl.constexpr\n(n := 2)\ntl.full((), isinstance(n, tl.constexpr), tl.int1)"
+    check(code, np.True_)

@@ -49,7 +49,7 @@ class Aggregate(base_value):
             raise AttributeError(f"{kind} has no attribute {name!r}; annotate it in the class")
         if "_is_complete" in vars(self):
             raise AttributeError(
-                f"cannot assign to field {name!r} of the immutable aggregate {kind}; make a "
+                f"cannot assign to field {name!r} on immutable aggregate {kind}; make a "
                 "changed copy with tl.aggregate_replace"
             )
         vars(self)[name] = value if name in self._tensor_fields else _as_field(value)
