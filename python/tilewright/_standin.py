@@ -74,6 +74,7 @@ def adapt_torch(*, cuda_as_cpu: bool) -> None:
     def adapt() -> None:
         from . import _cuda_as_cpu
 
+        _cuda_as_cpu.complete_cpu_module()
         _cuda_as_cpu.explain_missing_cuda()
         if cuda_as_cpu:
             _cuda_as_cpu.enable()

@@ -73,7 +73,7 @@ def test_kernels_launch():
         pass
 
     x = torch.arange(4, device="cuda")
-    with torch.cuda.device(x.device):
+    with torch.cuda.device(x.device), torch.accelerator.device_index(0):
         double[(1,)](x)
         double[(1,)](x.as_subclass(Subclass).cuda())
     assert x.tolist() == [0, 4, 8, 12]
@@ -110,6 +110,13 @@ def test_autocast():
             with torch.autocast("cuda", enabled=False):
                 assert (x @ x).dtype == torch.float32
     assert not torch.is_autocast_enabled()
+
+
+def test_layer_norm_sums_narrow_gradients_in_float32():
+    layer = torch.nn.LayerNorm(4, device="cuda", dtype=torch.bfloat16)
+    output = layer(torch.ones(8192, 4, device="cuda", dtype=torch.bfloat16))
+    output.sum().backward()
+    assert (output.dtype, layer.bias.grad.tolist()) == (torch.bfloat16, [8192] * 4)
 
 
 def test_custom_functions_follow_autocast():

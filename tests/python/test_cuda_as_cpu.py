@@ -25,6 +25,7 @@ def test_children_are_mapped_and_torch_is_not_imported_early(run_python):
 def test_the_error_names_the_flag_and_install_maps_a_loaded_torch(run_python):
     code = (
         "import torch, tilewright, traceback\n"
+        "torch.cpu.set_stream(torch.cpu.Stream())\n"
         "try:\n"
         "    torch.ones(1, device='cuda')\n"
         "except Exception:\n"

@@ -26,6 +26,13 @@ def enable() -> None:
     device.patch(torch)
 
 
+def complete_cpu_module() -> None:
+    """Portable Triton code calls `getattr(torch, device.type).set_stream`, which the CPU lacks."""
+    cpu = sys.modules.get("torch.cpu")
+    if cpu is not None:
+        vars(cpu).setdefault("set_stream", lambda stream: None)
+
+
 @functools.cache
 def explain_missing_cuda() -> None:
     """Adds a line to the error that PyTorch raises when it cannot start CUDA."""

@@ -54,6 +54,29 @@ def _is_enabled(original: Function) -> Function:
     return is_autocast_enabled
 
 
+def _patch_layer_norm(torch: Any) -> None:
+    """CUDA sums the gradients of 16-bit weights in float32; the CPU rounds after every row."""
+
+    def wrap(original: Function) -> Function:
+        def layer_norm(
+            input: Any,
+            normalized_shape: Any,
+            weight: Any = None,
+            bias: Any = None,
+            *args: Any,
+            **kwargs: Any,
+        ) -> Any:
+            is_narrow = input.dtype in (torch.float16, torch.bfloat16)
+            if not is_narrow or torch.is_autocast_enabled("cpu"):
+                return original(input, normalized_shape, weight, bias, *args, **kwargs)
+            wide = (None if tensor is None else tensor.float() for tensor in (weight, bias))
+            return original(input.float(), normalized_shape, *wide, *args, **kwargs).to(input.dtype)
+
+        return layer_norm
+
+    replace(torch, "layer_norm", wrap)
+
+
 def patch(torch: Any) -> None:
     cuda_dtype = torch.get_autocast_dtype("cuda")
 
@@ -78,6 +101,7 @@ def patch(torch: Any) -> None:
 
     _cast_as_cuda_does(torch, _IN_FLOAT32, lambda: torch.float32)
     _cast_as_cuda_does(torch, _IN_LOW_PRECISION, lambda: torch.get_autocast_dtype("cpu"))
+    _patch_layer_norm(torch)
     replace(torch.autocast, "__init__", wrap_constructor)
     replace(torch, "is_autocast_enabled", _is_enabled)
     replace(torch, "get_autocast_dtype", wrap_dtype_query)

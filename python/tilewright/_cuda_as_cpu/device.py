@@ -150,6 +150,7 @@ def patch(torch: Any) -> None:
     if (accelerator := getattr(torch, "accelerator", None)) is not None:
         _substitute(accelerator, functions)
         _patch_presence(accelerator)
+        accelerator.device_index = DeviceContext
         device = torch.device("cuda")
         replace(
             accelerator,
