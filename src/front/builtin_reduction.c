@@ -228,10 +228,10 @@ static tw_ref run_map(tw_front *f, const tw_call *call)
     tw_tensors_broadcast(f, t.tensors, t.count);
     tw_type shaped = t.tensors[0]->value->type;
     int64_t pack = tw_call_integer(f, call, 2);
-    if (pack < 1 || pack > LARGEST_PACK || tw_type_count(shaped) % pack)
-        tw_call_reject(
-            f, call, 2,
-            tw_format(f->c, "from 1 to %d, and divide the number of elements", LARGEST_PACK));
+    if (pack > LARGEST_PACK)
+        tw_front_refuse(f, "%s: `pack` is more than %d; pack fewer", call->name, LARGEST_PACK);
+    if (pack < 1 || tw_type_count(shaped) % pack)
+        tw_call_reject(f, call, 2, "positive, and divide the number of elements");
     if (pack > 1)
         t = unpack_tiles(f, t, (int)pack);
     tw_ref returned = call_on_scalars(f, call->args[0], t, 1);
