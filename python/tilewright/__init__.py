@@ -79,6 +79,10 @@ _LAZY_NAMES = {
 def __getattr__(name: str) -> Any:
     if name in _LAZY_MODULES:
         return importlib.import_module(f".{name}", __name__)
+    if name == "_C":
+        raise AttributeError(
+            "Tilewright has no triton._C, since it makes no MLIR. PyTorch carries on without it"
+        )
     if name not in _LAZY_NAMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(_LAZY_NAMES[name], __name__), name)

@@ -265,7 +265,7 @@ class Session:
 
     def lookup(self, function: "JITFunction[Any]", name: str) -> _Found:
         name = _normalised(name)
-        cell = function._cells().get(name) if function._code_owner else None
+        cell = function._cells().get(name)
         if cell is None:
             return self._host.entry(function.__globals__, name) or self._builtin(name)
         try:

@@ -143,8 +143,12 @@ def _is_wanted_by_value(module: str, caller: FrameType | None) -> bool:
 def _by_name(value: object, fn: Any, finder: Callable[..., Any], caller: FrameType | None) -> Any:
     """None unless the name of `fn` will do for the value."""
     reference = (FORMAT, fn.__module__, fn.__qualname__)
+    # A module with no spec, such as one that Inductor generated, cannot be imported elsewhere.
+    is_importable = getattr(sys.modules.get(fn.__module__), "__spec__", None) is not None
     try:
-        is_reachable = fn.__module__ in sys.modules and finder(*reference) is value
+        is_reachable = (is_importable or fn.__module__ == "__main__") and finder(
+            *reference
+        ) is value
     except AttributeError:
         return None
     is_enough = is_reachable and not _is_wanted_by_value(fn.__module__, caller)
@@ -153,10 +157,6 @@ def _by_name(value: object, fn: Any, finder: Callable[..., Any], caller: FrameTy
 
 def reduce_function(function: JITCallable, caller: FrameType | None) -> Any:
     """`caller` is the innermost Python frame of the pickler, or of its user."""
-    # PyTorch clears `fn` to ask for a copy of the state, for a cache that our build is a key of.
-    if getattr(function, "fn", None) is None:
-        state: dict[str, Any] = {**vars(function), "_code_owner": None, "__globals__": {}}
-        return blank, (FORMAT, type(function)), state
     return _by_name(function, function, find, caller) or _by_value(function)
 
 

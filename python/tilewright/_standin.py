@@ -83,7 +83,7 @@ def adapt_torch(*, cuda_as_cpu: bool) -> None:
 
 
 def install(*, cuda_as_cpu: bool = False) -> None:
-    """Makes `import triton` give Tilewright in this process. Nothing on disk changes.
+    """Makes `import triton` give Tilewright in this process and in torch.compile's workers.
 
     Call it before anything imports Triton, as parts of PyTorch do. Calling it again is harmless.
     With `cuda_as_cpu`, PyTorch's "cuda" device means the CPU for the rest of the process.
@@ -98,6 +98,7 @@ def install(*, cuda_as_cpu: bool = False) -> None:
         )
     take_over()
     adapt_torch(cuda_as_cpu=cuda_as_cpu)
+    _extend_to_compile_workers()
 
 
 def extend_to_children() -> None:
@@ -106,6 +107,10 @@ def extend_to_children() -> None:
     folders = inherited.split(os.pathsep) if inherited else []
     others = [folder for folder in folders if folder != _CHILD_HOOK_FOLDER]
     os.environ["PYTHONPATH"] = os.pathsep.join([_CHILD_HOOK_FOLDER, *others])
-    # PyTorch makes the PYTHONPATH of its compile workers out of sys.path.
+    _extend_to_compile_workers()
+
+
+def _extend_to_compile_workers() -> None:
+    """PyTorch makes their PYTHONPATH out of sys.path."""
     if _CHILD_HOOK_FOLDER not in sys.path:
         sys.path.insert(0 if sys.flags.safe_path else 1, _CHILD_HOOK_FOLDER)

@@ -275,3 +275,10 @@ def test_a_kernel_that_takes_a_descriptor_is_described_too(out, x):
     assert kernel.preload(saved[0]) is compiled
     pickle.loads(pickle.dumps(compiled))[(1,)](out, source)
     np.testing.assert_array_equal(out[:4], x[4:])
+
+
+def test_the_repr_option_names_each_variant(out, x):
+    kernel = triton.jit(repr=lambda of: f"scale_{of.signature['n']}_{of.constants['BLOCK']}")(
+        _scale
+    )
+    assert kernel[(1,)](out, x, 2**40, 8).name == "scale_i64_8"

@@ -56,6 +56,16 @@ class ASTSource:
         parts = [sorted(table.items()) for table in (self.signature, constants, self.attrs)]
         return hashlib.sha256(f"{self.fn.cache_key}{parts}".encode()).hexdigest()
 
+    def _kernel_name(self) -> str:
+        """The function's name, or what its `repr` option makes of this specialisation."""
+        if self.fn._repr is None:
+            return self.name
+        constants: dict[object, object] = dict(self.constants.items())
+        for (index, *within), value in self.constants.items():
+            if not within:
+                constants[self.fn.arg_names[index]] = value
+        return self.fn._repr(SimpleNamespace(signature=self.signature, constants=constants))
+
     def _stand_in(self, path: _Path, spelling: Any) -> object:
         from .._arguments import Placeholder, descriptor_placeholder, rebuild_tuple
 
@@ -175,6 +185,9 @@ class _Metadata(SimpleNamespace):
 class CompiledKernel:
     """One variant of a kernel. `compiled[grid](...)` launches it with positional arguments."""
 
+    # PyTorch pickles a kernel's __dict__, so the native handle stays out of it.
+    __slots__ = ("__dict__", "__weakref__", "_variant")
+
     # Programs divide by these GPU figures, so none that they use that way is zero.
     n_regs = 1
     n_spills = 0
@@ -186,11 +199,11 @@ class CompiledKernel:
     def __init__(
         self, src: ASTSource, variant: _native.Variant, hash: str, options: Mapping[str, Any]
     ) -> None:
-        self._variant: _native.Variant | None = variant
+        self._variant = variant
         self._options = options
         self._target: GPUTarget | None = None
         self.src = src
-        self.name = src.name
+        self.name = src._kernel_name()
         self.hash = hash
 
     @cached_property
@@ -208,7 +221,9 @@ class CompiledKernel:
         return _Stages(self._init_handles())
 
     def _init_handles(self) -> _native.Variant:
-        if self._variant is None:  # after unpickling
+        if not hasattr(self, "_variant"):  # after unpickling
+            if self.run is None:  # PyTorch clears it, and expects the method back
+                del self.run
             self._variant = self.src._compile(self._options)._init_handles()
         return self._variant
 
@@ -257,9 +272,8 @@ class CompiledKernel:
     def __reduce__(self) -> Any:
         from .. import _pickling
 
-        # PyTorch sets `run` to None before it pickles, expecting the method to come back.
         state = {name: value for name, value in vars(self).items() if name != "run"}
-        return _pickling.blank, (_pickling.FORMAT, type(self)), {**state, "_variant": None}
+        return _pickling.blank, (_pickling.FORMAT, type(self)), state
 
 
 def make_backend(target: "GPUTarget") -> "BaseBackend":

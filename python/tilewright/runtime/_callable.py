@@ -89,7 +89,7 @@ class JITCallable:
         return dict(zip(owner.__code__.co_freevars, owner.__closure__ or (), strict=True))
 
     def get_capture_scope(self) -> dict[str, Any]:
-        scope = dict(self.__globals__)
+        scope = dict(self._code_owner.__globals__ if self.__globals__ is None else self.__globals__)
         for name, cell in self._cells().items():
             try:
                 scope[name] = cell.cell_contents

@@ -21,7 +21,8 @@ class PTXASError(_Described):
 
 
 class AutotunerError(_Described):
-    pass
+    def __str__(self) -> str:
+        return f"Autotuner error: {super().__str__()}"
 
 
 class OutOfResources(TritonError):
