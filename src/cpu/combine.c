@@ -247,7 +247,7 @@ static void write_results(tw_nest *n, const tw_op *op, tw_value *const *vectors,
     for (int i = 0; i < op->result_count; i++) {
         const tw_value *result = op->results[i];
         tw_area *area = tw_plan_tile(n->l->plan, result)->area;
-        tw_stored_write(n, area, result->type, index, vectors[i]);
+        tw_kept_write(n, area, result->type, index, vectors[i]);
     }
 }
 
@@ -298,7 +298,7 @@ static void combine_across_rows(tw_nest *n, const tw_task *task, tw_value **vect
         previous.at[axis] = tw_emit_with(n->l, TW_OP_MAX, tw_emit_with(n->l, TW_OP_SUB, row, 1), 0);
     tw_value **so_far = new_values(n, op->result_count);
     for (int i = 0; i < op->result_count; i++)
-        so_far[i] = tw_stored_read(n, op->results[i], &previous);
+        so_far[i] = tw_kept_read(n, op->results[i], &previous);
     write_results(n, op, combine(n, task, so_far, vectors, active_unless_first(n, row), vectors),
                   &index);
 }
@@ -309,7 +309,7 @@ void tw_combine_vector(tw_nest *n, const tw_task *task, tw_value **carried)
     tw_index index = tw_nest_index(n, op->operands[0]->type);
     tw_value **vectors = new_values(n, op->operand_count);
     for (int i = 0; i < op->operand_count; i++) {
-        vectors[i] = op->code == TW_OP_SCAN ? tw_stored_read(n, op->operands[i], &index)
+        vectors[i] = op->code == TW_OP_SCAN ? tw_kept_read(n, op->operands[i], &index)
                                             : tw_nest_vector(n, op->operands[i]);
     }
     if (tw_task_carried_count(task) == 0)

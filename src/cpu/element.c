@@ -129,9 +129,9 @@ static tw_value *compute(tw_nest *n, const tw_value *tile, const tw_index *index
 {
     const tw_op *op = tile->op;
     if (!tw_nest_computes(n, tile))
-        return tw_stored_read(n, tile, index);
+        return tw_kept_read(n, tile, index);
     if (tw_plan_tile(n->l->plan, tile)->reads_scratch)
-        return tw_stored_rearrange(n, op, index);
+        return tw_kept_rearrange(n, op, index);
     if (op->code == TW_OP_IOTA)
         return count_up(n, index);
     if (tw_op_is_view(op)) {

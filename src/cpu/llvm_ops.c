@@ -1,5 +1,6 @@
 /* The LLVM instructions for each op that has no region. */
 #include "cpu/llvm_text.h"
+#include "device/cpu_abi.h"
 
 #include <string.h>
 
@@ -204,6 +205,14 @@ static const char *string(const instruction *i)
     return name;
 }
 
+static const char *stream(const instruction *i)
+{
+    tw_llvm_value value = i->in[TW_ACCESS_VALUE];
+    tw_llvm_do(i->p, "store %s %s, ptr %s, align %d, !nontemporal !1", value.type, value.name,
+               i->in[TW_ACCESS_POINTER].name, TW_CACHE_LINE);
+    return NULL;
+}
+
 static const char *prefetch(const instruction *i)
 {
     const tw_llvm_value for_reading = {"i32", "0"};
@@ -307,6 +316,8 @@ static const char *spell(const instruction *i)
         return string(i);
     case TW_OP_CALL:
         return tw_llvm_call(p, i->result, i->op->text, in, i->op->operand_count);
+    case TW_OP_STREAM:
+        return stream(i);
     case TW_OP_PREFETCH:
         return prefetch(i);
     case TW_OP_LEAVE:

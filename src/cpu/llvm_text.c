@@ -164,7 +164,7 @@ tw_text tw_llvm_print(tw_compiler *c, const tw_function *loops)
     tw_text_add(&p.code, ") nounwind {\n");
     begin_block(&p, "entry");
     print_region(&p, loops->body);
-    tw_text_printf(&p.code, "  ret void\n}\n\n%s!0 = !{!\"branch_weights\", i32 1, i32 1000}\n",
-                   tw_text_string(&p.globals));
+    tw_text_printf(&p.code, "  ret void\n}\n\n%s", tw_text_string(&p.globals));
+    tw_text_add(&p.code, "!0 = !{!\"branch_weights\", i32 1, i32 1000}\n!1 = !{i32 1}\n");
     return p.code;
 }

@@ -104,6 +104,9 @@ static tw_value **lower_for(tw_lowering *l, const tw_step *step, const tw_op *op
     tw_values initial = scalars_among(l, op->operands + TW_FOR_CARRIED, op->result_count);
     tw_value *trips = count_trips(l, start, stop, stride);
 
+    tw_value *runs =
+        tw_ir_binary(b, TW_OP_MUL, l->runs, tw_ir_cast(b, tw_ir_cast(b, trips, TW_I64), TW_F32));
+
     uint64_t constant = 0;
     tw_loop loop;
     tw_value *counter = NULL;
@@ -125,6 +128,8 @@ static tw_value **lower_for(tw_lowering *l, const tw_step *step, const tw_op *op
     bind_scalars(l, arguments->items + 1, op->result_count, loop.carried);
 
     double outer_trips = l->trips;
+    tw_value *outer_runs = l->runs;
+    l->runs = runs;
     if (tw_value_constant(trips, &constant))
         l->trips *= (double)constant;
     else
@@ -132,6 +137,7 @@ static tw_value **lower_for(tw_lowering *l, const tw_step *step, const tw_op *op
     tw_lower_count_work(l, 1);
     tw_value **results = tw_emit_loop_end(l, &loop, lower_yielding(l, step->blocks[0]).items);
     l->trips = outer_trips;
+    l->runs = outer_runs;
     tw_lower_finish_dots(l, step->blocks[0]);
     return results;
 }
@@ -258,10 +264,23 @@ static void read_arguments(tw_lowering *l, tw_value *slots)
                                        tw_type_pointer(type.dtype));
         l->scalars[arguments->items[i]->id] = tw_emit_read(l, slot, type);
     }
-    _Static_assert(offsetof(tw_cpu_context, grid) == 0, "the grid heads the context");
-    for (int axis = 0; axis < TW_COUNT_OF(l->grid); axis++)
-        l->grid[axis] = tw_emit_read(l, tw_emit_with(l, TW_OP_OFFSET, l->context, axis),
-                                     tw_type_scalar(TW_I32));
+}
+
+static tw_value *context_integer(tw_lowering *l, size_t offset)
+{
+    tw_value *address =
+        tw_emit_with(l, TW_OP_OFFSET, l->context, (int64_t)(offset / sizeof(int32_t)));
+    return tw_emit_read(l, address, tw_type_scalar(TW_I32));
+}
+
+static void read_context(tw_lowering *l)
+{
+    l->streaming_bytes = context_integer(l, offsetof(tw_cpu_context, streaming_bytes));
+    l->runs = tw_ir_float(l->b, tw_type_scalar(TW_F32), 1);
+    for (size_t axis = 0; axis < TW_COUNT_OF(l->grid); axis++) {
+        l->grid[axis] = context_integer(l, offsetof(tw_cpu_context, grid) + axis * sizeof(int32_t));
+        l->runs = tw_ir_binary(l->b, TW_OP_MUL, l->runs, tw_ir_cast(l->b, l->grid[axis], TW_F32));
+    }
 }
 
 tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, tw_image *image)
@@ -286,6 +305,7 @@ tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, 
     l.program[1] = tw_ir_cast(&b, entry_parameter(&l, "y", index), TW_I32);
     l.program[2] = tw_ir_cast(&b, entry_parameter(&l, "z", index), TW_I32);
     read_arguments(&l, slots);
+    read_context(&l);
 
     tw_loop programs = tw_emit_loop(&l, x_begin, x_end, 1, NULL, 0);
     confine(&l);

@@ -25,6 +25,8 @@ typedef struct tw_lowering {
     tw_value *scratch;
     tw_value *program[3];
     tw_value *grid[3];
+    tw_value *streaming_bytes;
+    tw_value *runs; /* fp32: about how often the code being built runs in the whole launch */
     tw_image *image;
     double trips;   /* how often the code being built runs in one program, as far as is known */
     int lane_depth; /* how many scalar regions of maps and combiners enclose it */

@@ -2,12 +2,13 @@
    hold, and through the general body for a vector where they may not. Past the live part, masks
    are known to be false, which leaves nothing to do or only uniform values to fill in. */
 #include "cpu/nest.h"
+#include "device/cpu_abi.h"
 
 enum {
     /* Two registers to a value hide the latency of long chains and of running sums. */
     REGISTERS_PER_VECTOR = 2,
     LANE_BYTES = 4,
-    CACHE_LINE_BYTES = 64,
+
     LANEWISE_INSTRUCTIONS = 8
 };
 
@@ -48,38 +49,11 @@ static bool is_idle(const tw_lowering *l, const tw_step *step, const tw_task *ta
            tw_area_root(source->area) == tw_area_root(task->target);
 }
 
-static void sum_atomically(tw_nest *n, tw_value *first, tw_value *mask, tw_value *vector)
-{
-    tw_lowering *l = n->l;
-    tw_value *values = tw_emit_scratch(l, 0, TW_F32);
-    tw_value *flags = tw_emit_scratch(l, TW_RECORD_BYTES / 2, TW_BOOL);
-    tw_emit_write(l, values, vector);
-    tw_emit_write(l, flags, mask);
-    tw_value *arguments[] = {first, values, flags, tw_emit_index(l, n->lanes)};
-    tw_emit_call(l, "tw_cpu_atomic_add_f32", arguments, TW_COUNT_OF(arguments), false);
-}
-
-static void lower_store(tw_nest *n, const tw_op *op)
-{
-    const tw_value *pointers = op->operands[TW_ACCESS_POINTER];
-    tw_index index = tw_nest_index(n, pointers->type);
-    tw_value *mask = tw_nest_mask(n, op, &index);
-    if (tw_value_equals(mask, 0))
-        return;
-    tw_value *vector = tw_nest_vector(n, op->operands[TW_ACCESS_VALUE]);
-    if (op->code == TW_OP_ATOMIC)
-        sum_atomically(n, tw_nest_place(n, pointers, &index).address, mask, vector);
-    else if (tw_nest_is_dense(n, pointers, &index))
-        tw_strided_write(n->l, tw_nest_place(n, pointers, &index), mask, vector);
-    else
-        tw_ir_store(n->l->b, tw_nest_vector(n, pointers), mask, vector);
-}
-
 static void write_tile(tw_nest *n, tw_area *area, const tw_value *tile)
 {
     tw_index index = tw_nest_index(n, tile->type);
     if (area->needed)
-        tw_stored_write(n, area, tile->type, &index, tw_nest_vector(n, tile));
+        tw_kept_write(n, area, tile->type, &index, tw_nest_vector(n, tile));
 }
 
 /* Tiles go to scratch last, as one may take the place of another that a later task still reads. */
@@ -95,7 +69,7 @@ static void lower_tasks(tw_nest *n, tw_value **carried)
         else if (task->op && task->block)
             tw_combine_vector(n, task, carried);
         else if (task->op)
-            lower_store(n, task->op);
+            tw_lower_store(n, task->op);
         carried += tw_task_carried_count(task);
     }
     for (int i = 0; i < step->tasks.count; i++) {
@@ -155,7 +129,7 @@ static void prefetch_ahead(row_builder *r, tw_value *position)
     for (int i = 0; i < r->n.step->prefetched.count; i++) {
         const tw_value *row = r->n.step->prefetched.items[i];
         tw_value *ahead = tw_ir_binary(l->b, TW_OP_OFFSET, l->row_ends[row->id], position);
-        int each = CACHE_LINE_BYTES / (int)tw_dtype_size(row->type.dtype);
+        int each = TW_CACHE_LINE / (int)tw_dtype_size(row->type.dtype);
         for (int lane = 0; lane < r->n.lanes; lane += each) {
             tw_value *line = tw_emit_with(l, TW_OP_OFFSET, ahead, lane);
             tw_ir_append(

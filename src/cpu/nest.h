@@ -81,14 +81,16 @@ bool tw_nest_is_dense(const tw_nest *n, const tw_value *pointers, const tw_index
 /* For dense pointers. */
 tw_place tw_nest_place(tw_nest *n, const tw_value *pointers, const tw_index *index);
 
-/* stored.c: tiles in scratch. */
+/* store.c: a `store`, or an unused fp32 atomic sum along the row. */
+void tw_lower_store(tw_nest *n, const tw_op *op);
 
-tw_value *tw_stored_read(tw_nest *n, const tw_value *kept, const tw_index *index);
+/* kept.c: tiles in scratch. */
+
+tw_value *tw_kept_read(tw_nest *n, const tw_value *kept, const tw_index *index);
 /* For an op that takes its source tiles from their areas. */
-tw_value *tw_stored_rearrange(tw_nest *n, const tw_op *op, const tw_index *index);
+tw_value *tw_kept_rearrange(tw_nest *n, const tw_op *op, const tw_index *index);
 /* A vector's active lanes, or one scalar, of a tile of type `type`. */
-void tw_stored_write(tw_nest *n, tw_area *area, tw_type type, const tw_index *index,
-                     tw_value *value);
+void tw_kept_write(tw_nest *n, tw_area *area, tw_type type, const tw_index *index, tw_value *value);
 
 /* runs.c: where a row's addresses are affine and its masks are known. */
 typedef struct tw_masked {

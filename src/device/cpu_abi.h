@@ -7,12 +7,14 @@
 #define TW_CPU_ENTRY_NAME "tw_entry"
 
 enum {
-    TW_SCRATCH_ALIGNMENT = 64
+    TW_SCRATCH_ALIGNMENT = 64,
+    TW_CACHE_LINE = 64
 };
 
-/* One worker's view of a launch. Generated code reads only `grid`. */
+/* One worker's view of a launch. Generated code reads only the integers. */
 typedef struct tw_cpu_context {
     int32_t grid[3];
+    int32_t streaming_bytes; /* an output this large would not stay in the cache */
     struct tw_cpu_worker *worker;
 } tw_cpu_context;
 

@@ -12,7 +12,7 @@
 
 /* Raise the version when this layout, precompiled.h or cpu_abi.h changes. */
 enum {
-    IMAGE_VERSION = 1
+    IMAGE_VERSION = 2
 };
 
 enum {

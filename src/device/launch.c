@@ -6,6 +6,18 @@
 #include "device/processor.h"
 #include "device/system.h"
 
+/* Half of the cache, since the inputs pass through it too. */
+static int32_t streaming_bytes(void)
+{
+    static _Atomic int32_t known;
+    int32_t bytes = atomic_load_explicit(&known, memory_order_relaxed);
+    if (bytes == 0) {
+        bytes = tw_system_cache_size() / 2;
+        atomic_store_explicit(&known, bytes, memory_order_relaxed);
+    }
+    return bytes;
+}
+
 bool tw_visit_begin(tw_visit *visit, tw_launch *launch)
 {
     tw_cpu_worker *worker = tw_worker_get(launch->scratch_size);
@@ -13,7 +25,11 @@ bool tw_visit_begin(tw_visit *visit, tw_launch *launch)
         return false;
     worker->launch = launch;
     worker->launches_joined++;
-    visit->context = (tw_cpu_context){{launch->grid[0], launch->grid[1], launch->grid[2]}, worker};
+    visit->context = (tw_cpu_context){
+        .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
+        .streaming_bytes = streaming_bytes(),
+        .worker = worker,
+    };
     visit->float_mode = tw_float_mode_get();
     if (visit->float_mode != TW_FLOAT_MODE_STANDARD)
         tw_float_mode_set(TW_FLOAT_MODE_STANDARD);
@@ -48,6 +64,7 @@ void tw_visit_run(tw_visit *visit, uint64_t begin, uint64_t end)
 
 void tw_visit_end(tw_visit *visit)
 {
+    tw_processor_drain_stores();
     if (visit->float_mode != TW_FLOAT_MODE_STANDARD)
         tw_float_mode_set(visit->float_mode);
     tw_worker_trim(visit->context.worker);

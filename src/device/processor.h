@@ -2,8 +2,7 @@
 #ifndef TW_DEVICE_PROCESSOR_H
 #define TW_DEVICE_PROCESSOR_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "device/cpu_abi.h"
 
 enum {
     TW_HAS_X86_64 = 1 << 0,
@@ -12,10 +11,6 @@ enum {
     TW_HAS_AVX512_VNNI = 1 << 3,
     TW_HAS_AVX512_BF16 = 1 << 4,
     TW_HAS_NEON = 1 << 5
-};
-
-enum {
-    TW_CACHE_LINE = 64
 };
 
 unsigned tw_processor_abilities(void);
@@ -43,6 +38,12 @@ static inline void tw_processor_pause(void)
     __builtin_ia32_pause();
 }
 
+/* Streaming stores are not ordered before a later release, as other stores are. */
+static inline void tw_processor_drain_stores(void)
+{
+    __builtin_ia32_sfence();
+}
+
 #elif defined(__aarch64__)
 
 enum {
@@ -64,6 +65,11 @@ static inline void tw_float_mode_set(uint64_t mode)
 static inline void tw_processor_pause(void)
 {
     __asm__ volatile("yield");
+}
+
+/* Here a release orders streaming stores too. */
+static inline void tw_processor_drain_stores(void)
+{
 }
 
 #else

@@ -15,6 +15,7 @@
 enum {
     NANOSECONDS_PER_SECOND = 1000000000,
     THREAD_STACK_SIZE = 2 << 20,
+    COMMON_CACHE_SIZE = 32 << 20,
     LINE_SIZE = 1024,
     AFFINITY_SETS = 8,     /* of 1024 processors each */
     STAT_FLAGS_FIELD = 7,  /* counted from the end of the command's name */
@@ -115,6 +116,17 @@ static bool read_line(const char *folder, const char *name, char line[LINE_SIZE]
     bool has_line = fgets(line, LINE_SIZE, file) != NULL;
     (void)fclose(file);
     return has_line;
+}
+
+/* On AMD's processors, sysconf gives the whole socket's cache, of which a core reaches one part. */
+int32_t tw_system_cache_size(void)
+{
+    char line[LINE_SIZE];
+    if (!read_line("/sys/devices/system/cpu/cpu0/cache/index3", "size", line))
+        return COMMON_CACHE_SIZE;
+    long kibibytes = strtol(line, NULL, 10);
+    return kibibytes > 0 && kibibytes <= INT32_MAX >> 10 ? (int32_t)kibibytes << 10
+                                                         : COMMON_CACHE_SIZE;
 }
 
 static int group_quota(const char *folder)

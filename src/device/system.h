@@ -33,6 +33,8 @@ void tw_thread_sleep(int64_t nanoseconds);
 /* Starts a detached thread that takes no asynchronous signals. */
 bool tw_thread_start(void *(*run)(void *), void *argument);
 
+/* The bytes of the largest cache, or a common figure if the system does not say. */
+int32_t tw_system_cache_size(void);
 /* The processors that the affinity mask and the control group's quota allow. */
 int tw_system_processor_count(void);
 /* The quota in whole processors, rounded up, of the groups that the file `membership` lists under

@@ -561,6 +561,7 @@ static const char *check_row(const tw_op *op)
     case TW_OP_ATOMIC_CAS:
     case TW_OP_READ:
     case TW_OP_WRITE:
+    case TW_OP_STREAM:
         return check_access(op);
     case TW_OP_ATOMIC:
         return check_atomic(op);
@@ -621,9 +622,10 @@ static bool takes_text(tw_opcode code)
 
 static bool gives_nothing(tw_opcode code)
 {
-    return code == TW_OP_STORE || code == TW_OP_WRITE || code == TW_OP_BARRIER ||
-           code == TW_OP_PRINT || code == TW_OP_ASSERT || code == TW_OP_LEAVE ||
-           code == TW_OP_BLOCK_STORE || code == TW_OP_BLOCK_ATOMIC || code == TW_OP_PREFETCH;
+    return code == TW_OP_STORE || code == TW_OP_WRITE || code == TW_OP_STREAM ||
+           code == TW_OP_BARRIER || code == TW_OP_PRINT || code == TW_OP_ASSERT ||
+           code == TW_OP_LEAVE || code == TW_OP_BLOCK_STORE || code == TW_OP_BLOCK_ATOMIC ||
+           code == TW_OP_PREFETCH;
 }
 
 const char *tw_contract_fault(const tw_op *op)

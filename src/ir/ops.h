@@ -150,6 +150,8 @@ typedef enum tw_op_trait {
     /* As `load` and `store`, on consecutive elements from one scalar pointer. */                  \
     X(READ,          "read",          3, 0, 0, TW_LOWERED | TW_READS)                              \
     X(WRITE,         "write",         3, 0, 0, TW_LOWERED | TW_WRITES)                             \
+    /* A `write` that may bypass the cache: whole, aligned cache lines, with a true mask. */       \
+    X(STREAM,        "stream",        3, 0, 0, TW_LOWERED | TW_WRITES)                             \
     /* Two vectors [lanes...]. Picks lanes of the pair laid end to end. */                         \
     X(SHUFFLE,       "shuffle",       2, TW_ANY_COUNT, 0, TW_LOWERED)                              \
     /* A vector and an i64 lane number in range. */                                                \

@@ -187,6 +187,11 @@ bool tw_aliases_may_change(const tw_aliases *aliases, const tw_value *pointer)
     return sets_meet(aliases, origins_of(aliases, pointer), aliases->written);
 }
 
+bool tw_aliases_may_be_read(const tw_aliases *aliases, const tw_value *pointer)
+{
+    return sets_meet(aliases, origins_of(aliases, pointer), aliases->read);
+}
+
 static bool reaches(const tw_aliases *a, const uint64_t *accessed, int parameter)
 {
     return has(accessed, parameter) ||

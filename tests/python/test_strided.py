@@ -93,3 +93,15 @@ def test_long_chains_of_views_need_no_deep_stack():
     expected = x.reshape(2, 3, 5).transpose(1, 0, 2).flatten()
     kernel_of(["x"], body)[(1,)](x)
     np.testing.assert_array_equal(x, expected)
+
+
+@pytest.mark.parametrize("misalignment", [0, 3])
+def test_an_output_beyond_any_cache_is_streamed_correctly(misalignment):
+    body = "i = tl.program_id(0) * 1024 + tl.arange(0, 1024)\ntl.store(out + i, i, mask=i < n)"
+    n = (1 << 20) + 77
+    out, _ = guarded(np.full(n + 16, -1, np.int32), False)
+    # The masked-off programs count toward the estimate of the output's size.
+    kernel_of(["out", "n"], body)[(1 << 19,)](out[misalignment:], n)
+    np.testing.assert_array_equal(out[misalignment : misalignment + n], np.arange(n))
+    assert (out[:misalignment] == -1).all()
+    assert (out[misalignment + n :] == -1).all()

@@ -64,7 +64,7 @@ static tw_value *read_place(tw_nest *n, tw_place from, tw_type type)
     return gather(n, from, NULL, type, n->body->active);
 }
 
-tw_value *tw_stored_read(tw_nest *n, const tw_value *kept, const tw_index *index)
+tw_value *tw_kept_read(tw_nest *n, const tw_value *kept, const tw_index *index)
 {
     return read_place(n, locate_plainly(n, tw_emit_tile(n->l, kept), kept->type, index),
                       kept->type);
@@ -140,7 +140,7 @@ static tw_value *read_gathered(tw_nest *n, const tw_op *op, const tw_index *inde
     return gather(n, start, further, source->type, n->body->active);
 }
 
-tw_value *tw_stored_rearrange(tw_nest *n, const tw_op *op, const tw_index *index)
+tw_value *tw_kept_rearrange(tw_nest *n, const tw_op *op, const tw_index *index)
 {
     tw_type type = op->results[0]->type;
     if (op->code == TW_OP_SLICE)
@@ -153,11 +153,10 @@ tw_value *tw_stored_rearrange(tw_nest *n, const tw_op *op, const tw_index *index
         return read_place(n, locate_plainly(n, tw_emit_tile(n->l, op->operands[0]), type, index),
                           type);
     tw_index source = tw_index_through(op, index);
-    return tw_stored_read(n, op->operands[0], &source);
+    return tw_kept_read(n, op->operands[0], &source);
 }
 
-void tw_stored_write(tw_nest *n, tw_area *area, tw_type type, const tw_index *index,
-                     tw_value *value)
+void tw_kept_write(tw_nest *n, tw_area *area, tw_type type, const tw_index *index, tw_value *value)
 {
     tw_lowering *l = n->l;
     tw_place to = locate_plainly(n, tw_emit_area(l, area, type.dtype), type, index);
