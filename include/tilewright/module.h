@@ -18,6 +18,10 @@ typedef struct tw_module tw_module;
 TW_API tw_status tw_module_create(const char *file, const char *text, size_t size,
                                   tw_module **module);
 
+/* The same for a file on disk. Kernels also see what it imports from the package that it is in or,
+   if it is in none, from the files beside it. */
+TW_API tw_status tw_module_open(const char *path, tw_module **module);
+
 /* Both accept NULL. */
 TW_API void tw_module_retain(tw_module *module);
 TW_API void tw_module_release(tw_module *module);

@@ -5,6 +5,8 @@
 
 enum {
     TW_MAX_SOURCE_BYTES = 4 << 20,
+    TW_MAX_MODULE_FILES = 4096,
+    TW_MAX_IMPORT_DEPTH = 16,      /* files that pass one name on */
     TW_MAX_SYNTAX_DEPTH = 200,     /* brackets, operators and blocks inside one another */
     TW_MAX_EVALUATION_DEPTH = 500, /* the same, summed over a chain of calls */
     TW_MAX_CALL_DEPTH = 64,

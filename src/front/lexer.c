@@ -81,6 +81,21 @@ static bool starts_name(char byte)
     return (lower(byte) >= 'a' && lower(byte) <= 'z') || byte == '_' || (byte & 0x80);
 }
 
+/* The spaces, dashes and quotes that come with text pasted from a web page, and are in no name. */
+static bool is_typographic(const char *at)
+{
+    static const char *const ranges[][2] = {
+        {"\u00A0", "\u00A9"}, {"\u2000", "\u200B"}, {"\u200E", "\u203E"},
+        {"\u2212", "\u2212"}, {"\u3000", "\u3003"}, {"\uFEFF", "\uFEFF"},
+    };
+    for (int i = 0; (*at & 0x80) && i < TW_COUNT_OF(ranges); i++) {
+        size_t size = strlen(ranges[i][0]);
+        if (strncmp(at, ranges[i][0], size) >= 0 && strncmp(at, ranges[i][1], size) <= 0)
+            return true;
+    }
+    return false;
+}
+
 static bool skip_newline(lexer *l)
 {
     if (*l->at != '\n' && *l->at != '\r')
@@ -296,8 +311,12 @@ static void read_token(lexer *l)
         return;
     }
     size_t size = 0;
-    while (starts_name(l->at[size]) || is_digit(l->at[size]))
-        size++;
+    for (; starts_name(l->at[size]) || is_digit(l->at[size]); size++) {
+        if (is_typographic(l->at + size)) {
+            l->at += size;
+            fail(l, here(l), "this is a typographic space or sign; retype it in ASCII");
+        }
+    }
     int flags = l->at[size] == '"' || l->at[size] == '\'' ? prefix_flags(l->at, size) : -1;
     if (flags >= 0)
         read_string(l, size, flags);

@@ -11,111 +11,144 @@ typedef struct {
     tw_source source;
 } creation;
 
-static tw_global *add_global(tw_module *module, const char *name, const tw_node *node,
+typedef struct {
+    tw_module *module;
+    tw_module_file *file;
+} listing;
+
+static tw_global *add_global(const listing *list, const char *name, const tw_node *node,
                              const tw_module_condition *condition)
 {
-    tw_compiler *c = &module->arena;
+    tw_compiler *c = &list->module->arena;
     tw_global *global = TW_NEW(c, tw_global);
     *global = (tw_global){
         .name = name,
+        .file = list->file,
         .node = node,
-        .order = module->globals.count,
+        .order = list->module->globals.count,
         .condition = condition,
-        .previous = tw_map_get(&module->latest, name, strlen(name)),
+        .previous = tw_map_get(&list->file->latest, name, strlen(name)),
     };
-    tw_map_put(c, &module->latest, name, strlen(name), global);
-    TW_PUSH(c, &module->globals, global);
+    tw_map_put(c, &list->file->latest, name, strlen(name), global);
+    TW_PUSH(c, &list->module->globals, global);
     return global;
 }
 
-static void add_targets(tw_module *module, const tw_node *target, const tw_node *statement,
+static void add_targets(const listing *list, const tw_node *target, const tw_node *statement,
                         const tw_module_condition *condition)
 {
     if (target->kind == TW_NODE_NAME)
-        add_global(module, target->text, statement, condition)->slot = target->slot;
+        add_global(list, target->text, statement, condition)->slot = target->slot;
     if (target->kind == TW_NODE_STARRED)
-        add_targets(module, target->first, statement, condition);
+        add_targets(list, target->first, statement, condition);
     for (int i = 0; target->kind == TW_NODE_TUPLE && i < target->items.count; i++)
-        add_targets(module, target->items.items[i], statement, condition);
+        add_targets(list, target->items.items[i], statement, condition);
 }
 
-static const tw_module_condition *add_condition(tw_module *module, tw_module_condition condition)
+static const tw_module_condition *add_condition(const listing *list, tw_module_condition condition)
 {
-    return TW_COPY_ARRAY(&module->arena, tw_module_condition, &condition, 1);
+    return TW_COPY_ARRAY(&list->module->arena, tw_module_condition, &condition, 1);
 }
 
-static void add_block(tw_module *module, const tw_nodes *block,
+static void add_block(const listing *list, const tw_nodes *block,
                       const tw_module_condition *condition);
 
 /* An `elif` is followed without recursion, since a chain of them may be long. */
-static void add_branches(tw_module *module, const tw_node *node, const tw_module_condition *outer)
+static void add_branches(const listing *list, const tw_node *node, const tw_module_condition *outer)
 {
     for (;; node = node->others.items[0]) {
-        const tw_global *scope = add_global(module, "", node, outer);
+        const tw_global *scope = add_global(list, "", node, outer);
         const tw_node *test = node->kind == TW_NODE_IF ? node->first : NULL;
         tw_module_condition condition = {test, true, scope, outer};
-        const tw_module_condition *inside = add_condition(module, condition);
+        const tw_module_condition *inside = add_condition(list, condition);
         if (node->kind == TW_NODE_FOR)
-            add_targets(module, node->first, node, inside);
-        add_block(module, &node->items, inside);
+            add_targets(list, node->first, node, inside);
+        add_block(list, &node->items, inside);
         condition.expected = false;
-        outer = add_condition(module, condition);
+        outer = add_condition(list, condition);
         if (node->others.count != 1 || node->others.items[0]->kind != TW_NODE_IF)
             break;
     }
-    add_block(module, &node->others, outer);
+    add_block(list, &node->others, outer);
 }
 
-static void add_statement(tw_module *module, const tw_node *node,
+static void add_statement(const listing *list, const tw_node *node,
                           const tw_module_condition *condition)
 {
     switch (node->kind) {
     case TW_NODE_DEF:
-        module->uses_jit |= tw_module_jit_decorator(module, node) != NULL;
-        add_global(module, node->text, node, condition);
+        if (tw_module_jit_decorator(add_global(list, node->text, node, condition)))
+            list->file->uses_jit = true;
         break;
     case TW_NODE_CLASS:
-        add_global(module, node->text, node, condition);
+        add_global(list, node->text, node, condition);
         break;
     case TW_NODE_IMPORT:
         for (int i = 0; i < node->items.count; i++)
-            add_global(module, node->items.items[i]->text, node->items.items[i], condition);
+            add_global(list, node->items.items[i]->text, node->items.items[i], condition);
         break;
     case TW_NODE_ASSIGN:
         for (int i = 0; i < node->items.count; i++)
-            add_targets(module, node->items.items[i], node, condition);
+            add_targets(list, node->items.items[i], node, condition);
         break;
     case TW_NODE_ANNOTATED:
     case TW_NODE_AUGMENTED:
         if (node->kind == TW_NODE_AUGMENTED || node->third)
-            add_targets(module, node->first, node, condition);
+            add_targets(list, node->first, node, condition);
         break;
     case TW_NODE_IF:
     case TW_NODE_FOR:
     case TW_NODE_WHILE:
-        add_branches(module, node, condition);
+        add_branches(list, node, condition);
         break;
     case TW_NODE_TRY:
     case TW_NODE_UNSUPPORTED:
-        add_block(module, &node->items, condition);
+        add_block(list, &node->items, condition);
         break;
     default:
         break;
     }
 }
 
-static void add_block(tw_module *module, const tw_nodes *block,
+static void add_block(const listing *list, const tw_nodes *block,
                       const tw_module_condition *condition)
 {
     for (int i = 0; i < block->count; i++)
-        add_statement(module, block->items[i], condition);
+        add_statement(list, block->items[i], condition);
 }
 
-static void parse_module(tw_compiler *c, void *data)
+void tw_module_parse(tw_module *module, tw_module_file *file, const tw_source *source)
 {
+    file->tree = tw_source_parse(&module->arena, source);
+    add_block(&(listing){module, file}, &file->tree->statements, NULL);
+}
+
+tw_module *tw_module_new(void)
+{
+    tw_module *module = calloc(1, sizeof *module);
+    if (module) {
+        atomic_init(&module->references, 1);
+        tw_module_host_init(module);
+    }
+    return module;
+}
+
+tw_status tw_module_fill(tw_module *module, void (*work)(tw_compiler *c, void *data), void *data,
+                         tw_module **result)
+{
+    tw_status status = module ? tw_compiler_run(&module->arena, work, data) : tw_fail_memory();
+    if (status == TW_OK)
+        *result = module;
+    else
+        tw_module_release(module);
+    return status;
+}
+
+static void parse_text(tw_compiler *c, void *data)
+{
+    (void)c;
     creation *job = data;
-    job->module->tree = tw_source_parse(c, &job->source);
-    add_block(job->module, &job->module->tree->statements, NULL);
+    tw_module_parse(job->module, &job->module->first, &job->source);
 }
 
 tw_status tw_module_create(const char *file, const char *text, size_t size, tw_module **module)
@@ -125,17 +158,8 @@ tw_status tw_module_create(const char *file, const char *text, size_t size, tw_m
     *module = NULL;
     if (!text && size)
         return tw_fail(TW_ERROR_VALUE, "tw_module_create needs source text, not NULL");
-    creation job = {calloc(1, sizeof(tw_module)), {text, size, file, .first_line = 1}};
-    if (!job.module)
-        return tw_fail_memory();
-    atomic_init(&job.module->references, 1);
-    tw_module_host_init(job.module);
-    tw_status status = tw_compiler_run(&job.module->arena, parse_module, &job);
-    if (status == TW_OK)
-        *module = job.module;
-    else
-        tw_module_release(job.module);
-    return status;
+    creation job = {tw_module_new(), {text, size, file, .first_line = 1}};
+    return tw_module_fill(job.module, parse_text, &job, module);
 }
 
 void tw_module_retain(tw_module *module)
@@ -152,10 +176,10 @@ void tw_module_release(tw_module *module)
     free(module);
 }
 
-static bool names_jit(const tw_module *module, const tw_node *node)
+static bool names_jit(const tw_module_file *file, const tw_node *node)
 {
     if (node->kind == TW_NODE_NAME) {
-        const tw_global *global = tw_map_get(&module->latest, node->text, strlen(node->text));
+        const tw_global *global = tw_map_get(&file->latest, node->text, strlen(node->text));
         if (global && global->node->kind == TW_NODE_ALIAS && global->node->items.count)
             node = global->node->items.items[global->node->items.count - 1];
     }
@@ -163,23 +187,24 @@ static bool names_jit(const tw_module *module, const tw_node *node)
            strcmp(node->text, "jit") == 0;
 }
 
-const tw_node *tw_module_jit_decorator(const tw_module *module, const tw_node *function)
+const tw_node *tw_module_jit_decorator(const tw_global *function)
 {
-    const tw_nodes *decorators = &function->first->items;
+    const tw_nodes *decorators = &function->node->first->items;
     for (int i = 0; i < decorators->count; i++) {
         const tw_node *decorator = decorators->items[i];
-        if (names_jit(module, decorator->kind == TW_NODE_CALL ? decorator->first : decorator))
+        if (names_jit(function->file,
+                      decorator->kind == TW_NODE_CALL ? decorator->first : decorator))
             return decorator;
     }
     return NULL;
 }
 
-bool tw_module_is_kernel(const tw_module *module, const tw_node *node)
+bool tw_module_is_kernel(const tw_global *global)
 {
-    if (node->kind != TW_NODE_DEF)
+    if (global->node->kind != TW_NODE_DEF)
         return false;
-    return module->uses_jit ? tw_module_jit_decorator(module, node) != NULL
-                            : !node->first->items.count;
+    return global->file->uses_jit ? tw_module_jit_decorator(global) != NULL
+                                  : !global->node->first->items.count;
 }
 
 _Noreturn static void fail_unknown_kernel(tw_compiler *c, const tw_module *module, const char *name)
@@ -187,11 +212,11 @@ _Noreturn static void fail_unknown_kernel(tw_compiler *c, const tw_module *modul
     tw_text known = {.c = c};
     for (int i = 0; i < module->globals.count; i++) {
         const tw_global *global = module->globals.items[i];
-        if (tw_module_is_kernel(module, global->node))
+        if (global->file == &module->first && tw_module_is_kernel(global))
             tw_text_printf(&known, "%s%s", known.size ? ", " : "it has ", global->name);
     }
     tw_status_raise(c, TW_ERROR_VALUE, NULL, "%s has no kernel named '%s'; %s",
-                    module->tree->source.file, name,
+                    module->first.tree->source.file, name,
                     known.size ? tw_text_string(&known) : "define one with @triton.jit");
 }
 
@@ -227,7 +252,7 @@ static void read_annotation(tw_module_reader *reader, const tw_global *kernel, c
 static bool is_listed(tw_module_reader *reader, const tw_global *kernel, const char *option,
                       int position)
 {
-    const tw_node *decorator = tw_module_jit_decorator(reader->module, kernel->node);
+    const tw_node *decorator = tw_module_jit_decorator(kernel);
     for (int i = 0; decorator && i < decorator->items.count; i++) {
         const tw_node *argument = decorator->items.items[i];
         if (argument->kind != TW_NODE_KEYWORD || strcmp(argument->text, option) != 0)
@@ -248,7 +273,7 @@ static tw_module_parameter read_parameter(tw_module_reader *reader, const tw_glo
 {
     const tw_node *node = kernel->node->others.items[position];
     if (node->detail == TW_ROLE_REST || node->detail == TW_ROLE_REST_KEYWORDS) {
-        tw_loc loc = tw_source_locate(&reader->module->tree->source, node->position);
+        tw_loc loc = tw_source_locate(&kernel->file->tree->source, node->position);
         tw_error_raise(reader->front.c, &loc,
                        "a kernel that is launched cannot take `*%s`; name each parameter",
                        node->text);
@@ -274,8 +299,8 @@ const tw_module_kernel *tw_module_find(tw_compiler *c, tw_module *module, const 
 {
     tw_module_reader *reader = TW_NEW(c, tw_module_reader);
     tw_module_reader_init(reader, c, module);
-    const tw_global *global = *name ? tw_module_resolve(reader, NULL, name) : NULL;
-    if (!global || !tw_module_is_kernel(module, global->node))
+    const tw_global *global = *name ? tw_module_resolve(reader, &module->first, NULL, name) : NULL;
+    if (!global || !tw_module_is_kernel(global))
         fail_unknown_kernel(c, module, name);
     int count = global->node->others.count;
     tw_module_parameter *parameters = TW_NEW_ARRAY(c, tw_module_parameter, count);

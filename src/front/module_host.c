@@ -47,8 +47,7 @@ void tw_module_reader_init(tw_module_reader *reader, tw_compiler *c, const tw_mo
 
 static tw_definition *define(tw_module_reader *reader, const tw_global *scope)
 {
-    tw_definition *definition =
-        tw_definition_new(&reader->front, reader->module->tree, scope->node);
+    tw_definition *definition = tw_definition_new(&reader->front, scope->file->tree, scope->node);
     definition->handle = (void *)scope;
     return definition;
 }
@@ -114,24 +113,86 @@ static bool is_visible(const tw_global *global, const tw_global *scope)
            (global->order < scope->order && global->node != scope->node);
 }
 
-const tw_global *tw_module_resolve(tw_module_reader *reader, const tw_global *scope,
-                                   const char *name)
+/* A line of the first file needs no file name. */
+static const char *describe_line(const tw_module_reader *reader, const tw_global *global)
 {
-    const tw_global *global = tw_map_get(&reader->module->latest, name, strlen(name));
+    bool is_first = global->file == &reader->module->first;
+    return tw_format(reader->front.c, "line %d%s%s", global->node->position.line + 1,
+                     is_first ? "" : " of ", is_first ? "" : global->file->tree->source.file);
+}
+
+static bool is_outside_import(const tw_global *global)
+{
+    return global->node->kind == TW_NODE_ALIAS && !global->imported && !global->imported_from;
+}
+
+static const tw_global *find_binding(tw_module_reader *reader, const tw_module_file *file,
+                                     const tw_global *scope, const char *name)
+{
+    if (file->failure)
+        tw_front_fail(&reader->front, "`%s` comes from a file that cannot be used:\n%s", name,
+                      file->failure);
+    const tw_global *global = tw_map_get(&file->latest, name, strlen(name));
     for (; global; global = global->previous) {
         tw_front_spend(&reader->front, 1);
         reach reached = is_visible(global, scope) ? decide(reader, global->condition) : SKIPPED;
         if (reached == SKIPPED)
             continue;
-        /* Imports under a condition choose among homes of one thing. */
-        if (reached == RUN || global->node->kind == TW_NODE_ALIAS || !global->previous)
+        /* Imports of a library under a condition choose among homes of one thing. */
+        if (reached == RUN || is_outside_import(global) || !global->previous)
             return global;
         tw_front_fail(&reader->front,
-                      "`%s` is set on line %d under a condition that needs Python; set it once, or "
+                      "`%s` is set on %s under a condition that needs Python; set it once, or "
                       "pass it as an argument",
-                      name, global->node->position.line + 1);
+                      name, describe_line(reader, global));
     }
     return NULL;
+}
+
+static const tw_global *resolve(tw_module_reader *reader, const tw_module_file *file,
+                                const tw_global *scope, const char *name, int depth);
+
+static const tw_global *find_origin(tw_module_reader *reader, const tw_global *global, int depth)
+{
+    if (!global || !global->imported_from)
+        return global;
+    const tw_nodes *path = &global->node->items;
+    const tw_global *origin =
+        resolve(reader, global->imported_from, NULL, path->items[path->count - 1]->text, depth + 1);
+    return origin ? origin : global;
+}
+
+/* Whether a later `import *` rebinds a name depends on `__all__`, so the two must agree. */
+static const tw_global *resolve(tw_module_reader *reader, const tw_module_file *file,
+                                const tw_global *scope, const char *name, int depth)
+{
+    if (depth > TW_MAX_IMPORT_DEPTH)
+        return NULL;
+    const tw_global *binding = find_binding(reader, file, scope, name);
+    const tw_global *found = find_origin(reader, binding, depth);
+    const tw_global *star = tw_map_get(&file->latest, "*", 1);
+    for (; star && (!binding || star->order > binding->order); star = star->previous) {
+        tw_front_spend(&reader->front, 1);
+        if (!star->imported || !is_visible(star, scope) ||
+            decide(reader, star->condition) == SKIPPED)
+            continue;
+        const tw_global *other = resolve(reader, star->imported, NULL, name, depth + 1);
+        /* Every file imports Triton for itself, which is no disagreement. */
+        if (other && found && other != found &&
+            !(is_outside_import(other) && is_outside_import(found)))
+            tw_front_fail(&reader->front,
+                          "`%s` has more than one meaning, through the `import *` on %s; import by "
+                          "name instead",
+                          name, describe_line(reader, star));
+        found = found ? found : other;
+    }
+    return found;
+}
+
+const tw_global *tw_module_resolve(tw_module_reader *reader, const tw_module_file *file,
+                                   const tw_global *scope, const char *name)
+{
+    return resolve(reader, file, scope, name, 0);
 }
 
 static tw_ref opaque(tw_front *f, const tw_global *global)
@@ -153,7 +214,7 @@ static tw_ref global_value(tw_module_reader *reader, const tw_global *global)
 {
     tw_front *f = &reader->front;
     const tw_node *node = global->node;
-    if (tw_module_is_kernel(reader->module, node))
+    if (tw_module_is_kernel(global))
         return tw_host_function(f, (void *)global);
     if (node->kind == TW_NODE_ASSIGN || node->kind == TW_NODE_ANNOTATED ||
         node->kind == TW_NODE_AUGMENTED)
@@ -162,10 +223,10 @@ static tw_ref global_value(tw_module_reader *reader, const tw_global *global)
     return imported ? imported : opaque(f, global);
 }
 
-static tw_ref find_unbound(tw_module_reader *reader, const char *name)
+static tw_ref find_unbound(tw_module_reader *reader, const tw_module_file *file, const char *name)
 {
     tw_front *f = &reader->front;
-    const tw_global *star = tw_map_get(&reader->module->latest, "*", 1);
+    const tw_global *star = tw_map_get(&file->latest, "*", 1);
     for (; star; star = star->previous) {
         tw_ref space = follow_import(f, star->node);
         tw_ref member = space ? tw_member_find(f, space, name) : NULL;
@@ -181,37 +242,62 @@ static tw_ref find_unbound(tw_module_reader *reader, const char *name)
     return tw_builtin_find(f, "builtins", name);
 }
 
+static void answer_with(question *q, const tw_global *global)
+{
+    tw_module_reader *reader = q->reader;
+    q->found = true;
+    if (tw_module_is_kernel(global)) {
+        q->result = (tw_arg){TW_ARG_FUNCTION, .as.handle = (void *)global};
+        return;
+    }
+    if (!reader->values[global->order])
+        reader->values[global->order] = global_value(reader, global);
+    q->result = tw_host_export(&reader->front, reader->values[global->order]);
+}
+
 static void answer_lookup(tw_compiler *c, void *data)
 {
     (void)c;
     question *q = data;
-    tw_module_reader *reader = q->reader;
-    const tw_global *global = tw_module_resolve(reader, q->scope, q->name);
-    q->found = true;
-    if (global && tw_module_is_kernel(reader->module, global->node)) {
-        q->result = (tw_arg){TW_ARG_FUNCTION, .as.handle = (void *)global};
+    const tw_global *global = tw_module_resolve(q->reader, q->scope->file, q->scope, q->name);
+    if (global) {
+        answer_with(q, global);
         return;
     }
-    if (global && !reader->values[global->order])
-        reader->values[global->order] = global_value(reader, global);
-    tw_ref value = global ? reader->values[global->order] : find_unbound(reader, q->name);
+    tw_ref value = find_unbound(q->reader, q->scope->file, q->name);
     q->found = value != NULL;
     if (value)
-        q->result = tw_host_export(&reader->front, value);
+        q->result = tw_host_export(&q->reader->front, value);
+}
+
+static void answer_member(tw_compiler *c, void *data)
+{
+    (void)c;
+    question *q = data;
+    const tw_global *global = tw_module_resolve(q->reader, q->scope->imported, NULL, q->name);
+    if (global)
+        answer_with(q, global);
+}
+
+static tw_status ask_for_name(question q, void (*answer)(tw_compiler *c, void *data), bool *found,
+                              tw_arg *result)
+{
+    bool is_outermost = !q.reader->front.frame;
+    tw_status status = ask(&q, answer);
+    *found = q.found;
+    *result = q.result;
+    const tw_error *error = tw_last_error();
+    if (status == TW_OK || !is_outermost || !error->line)
+        return status;
+    bool is_near = strcmp(error->file, q.scope->file->tree->source.file) == 0;
+    return tw_fail(status, "`%s` has no compile-time value, since on line %d%s%s %s", q.name,
+                   error->line, is_near ? "" : " of ", is_near ? "" : error->file, error->reason);
 }
 
 static tw_status host_lookup(void *state, void *function, const char *name, bool *found,
                              tw_arg *result)
 {
-    question q = {state, function, .name = name};
-    bool is_outermost = !q.reader->front.frame;
-    tw_status status = ask(&q, answer_lookup);
-    *found = q.found;
-    *result = q.result;
-    if (status != TW_OK && is_outermost && tw_last_error()->line)
-        return tw_fail(status, "`%s` has no compile-time value, since on line %d %s", name,
-                       tw_last_error()->line, tw_last_error()->reason);
-    return status;
+    return ask_for_name((question){state, function, .name = name}, answer_lookup, found, result);
 }
 
 static void answer_default(tw_compiler *c, void *data)
@@ -239,7 +325,8 @@ static tw_status host_default(void *state, void *function, const char *name, tw_
 
 static tw_status host_source(void *state, void *function, tw_source *source)
 {
-    const tw_source *whole = &((tw_module_reader *)state)->module->tree->source;
+    (void)state;
+    const tw_source *whole = &((const tw_global *)function)->file->tree->source;
     const tw_node *node = ((const tw_global *)function)->node;
     *source = (tw_source){
         .text = node->source.begin,
@@ -250,43 +337,46 @@ static tw_status host_source(void *state, void *function, tw_source *source)
     return TW_OK;
 }
 
-static tw_status refuse(const tw_global *global)
+static void raise_refusal(tw_compiler *c, void *data)
 {
-    return tw_fail(TW_ERROR_COMPILE,
-                   "`%s` (line %d) needs Python, which is not running; use a @triton.jit function, "
+    const question *q = data;
+    tw_error_raise(c, NULL,
+                   "`%s` (%s) needs Python, which is not running; use a @triton.jit function, "
                    "a constant or an argument",
-                   global->name, global->node->position.line + 1);
+                   q->scope->name, describe_line(q->reader, q->scope));
+}
+
+static tw_status refuse(tw_module_reader *reader, const tw_global *global)
+{
+    return ask(&(question){.reader = reader, .scope = global}, raise_refusal);
 }
 
 static tw_status host_attribute(void *state, void *object, const char *name, bool *found,
                                 tw_arg *result)
 {
-    const tw_module_reader *reader = state;
     const tw_global *global = object;
-    (void)name;
-    (void)result;
+    if (global->imported)
+        return ask_for_name((question){state, global, .name = name}, answer_member, found, result);
     *found = false;
-    return tw_module_is_kernel(reader->module, global->node) ? TW_OK : refuse(global);
+    return tw_module_is_kernel(global) ? TW_OK : refuse(state, global);
 }
 
 static tw_status host_call(void *state, void *object, const tw_arg *args, const char *const *names,
                            size_t count, tw_arg *result)
 {
-    (void)state;
     (void)args;
     (void)names;
     (void)count;
     (void)result;
-    return refuse(object);
+    return refuse(state, object);
 }
 
 static tw_status host_operate(void *state, const char *name, const tw_arg *args, size_t count,
                               tw_arg *result)
 {
-    (void)state;
     (void)name;
     (void)result;
-    return refuse(args[args[0].kind == TW_ARG_OBJECT ? 0 : count - 1].as.handle);
+    return refuse(state, args[args[0].kind == TW_ARG_OBJECT ? 0 : count - 1].as.handle);
 }
 
 static void start_session(tw_compiler *c, void *data)

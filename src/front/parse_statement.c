@@ -64,10 +64,11 @@ static tw_node *parse_from(tw_parser *p)
     tw_node *node = tw_parser_node(p, TW_NODE_IMPORT);
     tw_nodes package = {0};
     p->token++;
-    while (tw_parser_accept(p, TW_TOKEN_DOT) || tw_parser_accept(p, TW_TOKEN_ELLIPSIS)) {
-        tw_node *parent = tw_parser_node(p, TW_NODE_ATTRIBUTE);
-        parent->text = "";
-        TW_PUSH(p->c, &package, parent);
+    for (; tw_parser_at(p, TW_TOKEN_DOT) || tw_parser_at(p, TW_TOKEN_ELLIPSIS); p->token++) {
+        tw_node *dot = tw_parser_node(p, TW_NODE_ATTRIBUTE);
+        dot->text = "";
+        for (int i = tw_parser_at(p, TW_TOKEN_DOT) ? 1 : 3; i > 0; i--)
+            TW_PUSH(p->c, &package, dot);
     }
     if (!package.count || !tw_parser_at(p, TW_TOKEN_IMPORT))
         parse_path(p, &package);

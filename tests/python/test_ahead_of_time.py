@@ -192,6 +192,59 @@ def test_files_as_editors_save_them():
     assert output_of(command("compile", *SCALE, "--emit", "ir")) == expected
 
 
+HELPERS = {
+    "pack/__init__.py": "from .sizes import *\nfrom . import maths\n",
+    "pack/sizes.py": "WIDE = 5\nDOUBLE = WIDE * 2\n",
+    "pack/other.py": "WIDE = 6\n",
+    "pack/broken.py": "def (\n",
+    "pack/maths.py": "import triton\nfrom pack import broken, WIDE as STEP\n"
+    "@triton.jit\ndef grow(x, by=STEP):\n    return x + by\n"
+    "def plain(x):\n    return x\n",
+    "pack/a/b/__init__.py": "",
+}
+
+
+def compile_with_helpers(path, imports, expression):
+    kernel = f"{imports}\nWIDE = 1\n@triton.jit\ndef f():\n    tl.static_print({expression})\n"
+    for name, text in {**HELPERS, path: kernel}.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    return command("compile", path, "-k", "f", "-e", "ir", "-o", os.devnull)
+
+
+@pytest.mark.parametrize(
+    ("path", "imports", "expression"),
+    [
+        ("k.py", "from pack.maths import grow\nfrom pack import DOUBLE", "grow(DOUBLE)"),
+        ("k.py", "import pack", "pack.maths.grow(pack.DOUBLE)"),
+        ("pack/a/b/k.py", "from ...maths import *\nimport pack.sizes as s", "grow(s.DOUBLE)"),
+    ],
+)
+def test_kernels_see_the_users_other_files(path, imports, expression):
+    assert output_of(compile_with_helpers(path, imports, expression)) == "15\n"
+
+
+@pytest.mark.parametrize(
+    ("imports", "expression", "message"),
+    [
+        ("from pack.broken import g", "g", "broken.py:1:"),
+        ("from pack.maths import plain", "plain(1)", "maths.py) needs Python"),
+        ("DOUBLE = 1\nfrom pack import *", "DOUBLE", "more than one meaning"),
+        ("from k import X", "X + 1", "needs Python"),
+        (
+            "if input():\n  from pack.sizes import WIDE as W\n"
+            "else:\n  from pack.other import WIDE as W",
+            "W",
+            "under a condition that needs Python",
+        ),
+    ],
+)
+def test_an_import_is_never_guessed(imports, expression, message):
+    result = compile_with_helpers("k.py", imports, expression)
+    assert result.returncode == 1
+    assert message in result.stderr
+
+
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [

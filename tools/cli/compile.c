@@ -153,12 +153,18 @@ static bool signature_fits(const compilation *job)
                         "even those that @triton.autotune or @triton.heuristics would set");
 }
 
+static bool read_module(compilation *job)
+{
+    if (strcmp(job->file, "-") != 0)
+        return succeeds(tw_module_open(job->file, &job->module));
+    size_t size = 0;
+    job->source = cli_read_input(&size);
+    return job->source && succeeds(tw_module_create("<stdin>", job->source, size, &job->module));
+}
+
 static bool compile(compilation *job)
 {
-    size_t size = 0;
-    job->source = cli_read_file(job->file, &size);
-    const char *label = strcmp(job->file, "-") == 0 ? "<stdin>" : job->file;
-    if (!job->source || !succeeds(tw_module_create(label, job->source, size, &job->module)) ||
+    if (!read_module(job) ||
         !succeeds(tw_kernel_from_module(job->module, job->kernel_name, &job->kernel)) ||
         !signature_fits(job) ||
         !succeeds(

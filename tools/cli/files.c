@@ -14,25 +14,15 @@ enum {
     MAX_INPUT_BYTES = 64 << 20
 };
 
-static char *read_stream(FILE *stream, size_t *size)
+char *cli_read_input(size_t *size)
 {
     char *text = malloc(MAX_INPUT_BYTES);
-    *size = text ? fread(text, 1, MAX_INPUT_BYTES, stream) : 0;
-    if (!ferror(stream))
+    *size = text ? fread(text, 1, MAX_INPUT_BYTES, stdin) : 0;
+    if (text && !ferror(stdin))
         return text;
+    cli_complain("cannot read standard input: %s", strerror(errno));
     free(text);
     return NULL;
-}
-
-char *cli_read_file(const char *path, size_t *size)
-{
-    FILE *stream = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    char *text = stream ? read_stream(stream, size) : NULL;
-    if (!text)
-        cli_complain("cannot read '%s': %s", path, strerror(errno));
-    if (stream && stream != stdin)
-        (void)fclose(stream);
-    return text;
 }
 
 bool cli_is_same_file(const char *a, const char *b)

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* "-" is standard input. The caller frees the result, which is NULL after a failure. */
-char *cli_read_file(const char *path, size_t *size);
+/* All of standard input. The caller frees the result, which is NULL after a failure. */
+char *cli_read_input(size_t *size);
 
 /* Whether both paths are spelt alike, or lead to one plain file. */
 bool cli_is_same_file(const char *a, const char *b);
