@@ -2,8 +2,10 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <tilewright/tilewright.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -261,6 +263,51 @@ static void threads_agree_on_one_variant_for_each_key(void **state)
     }
 }
 
+static void check_specialisation(void *data, const tw_specialisation *found)
+{
+    ++*(int *)data;
+    assert_int_equal(found->count, 5);
+    assert_true(found->args[2].kind == TW_ARG_TYPE && found->args[2].as.type.pointer_depth == 1);
+    assert_true(found->args[3].kind == TW_ARG_TYPE && !found->args[3].is_constexpr);
+    assert_true(found->args[4].is_constexpr && found->args[4].as.integer.low == 8);
+    assert_false(found->debug || found->enable_fp_fusion);
+}
+
+static void a_call_is_specialised_without_compiling(void **state)
+{
+    fixture *f = *state;
+    int visits = 0;
+    f->call.without_fp_fusion = true;
+    assert_int_equal(tw_kernel_specialise(f->combine, &f->call, check_specialisation, &visits),
+                     TW_OK);
+    f->call.count = 2;
+    assert_int_equal(tw_kernel_specialise(f->combine, &f->call, check_specialisation, &visits),
+                     TW_ERROR_TYPE);
+    assert_int_equal(visits, 1);
+}
+
+static void a_recompile_is_explained_on_request(void **state)
+{
+    fixture *f = *state;
+    launch(f);
+    FILE *capture = tmpfile();
+    assert_non_null(capture);
+    int original = dup(STDERR_FILENO);
+    dup2(fileno(capture), STDERR_FILENO);
+    setenv("TILEWRIGHT_EXPLAIN", "1", 1);
+    f->args[f->call.count++] = tw_arg_float(0.5);
+    tw_status status = tw_kernel_call(f->combine, &f->call, NULL);
+    unsetenv("TILEWRIGHT_EXPLAIN");
+    dup2(original, STDERR_FILENO);
+    close(original);
+    char line[200] = "";
+    assert_true(pread(fileno(capture), line, sizeof line - 1, 0) > 0);
+    assert_int_equal(fclose(capture), 0);
+    assert_int_equal(status, TW_OK);
+    assert_string_equal(
+        line, "tilewright: compiling combine(): argument 'scale' changed from i32 to fp32\n");
+}
+
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 int main(void)
@@ -271,6 +318,8 @@ int main(void)
         TEST(tuples_are_passed_item_by_item),
         TEST(only_overlap_with_a_written_buffer_makes_a_variant),
         TEST(a_signature_compiles_what_a_launch_would),
+        TEST(a_call_is_specialised_without_compiling),
+        TEST(a_recompile_is_explained_on_request),
         TEST(every_stage_has_a_text),
         TEST(bad_calls_are_refused),
         TEST(bad_values_are_refused),
