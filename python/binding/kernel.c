@@ -93,6 +93,7 @@ static int kernel_traverse(twp_kernel *self, visitproc visit, void *arg)
         self->defaults,
         self->compiled,
         self->kept,
+        self->grid_reading,
         self->guards.list,
     };
     for (size_t i = 0; i < sizeof fields / sizeof fields[0]; i++)
@@ -111,6 +112,8 @@ static void kernel_dealloc(twp_kernel *self)
     Py_XDECREF(self->defaults);
     Py_XDECREF(self->compiled);
     Py_XDECREF(self->kept);
+    Py_XDECREF(self->grid_reading);
+    Py_XDECREF(self->idle_dict);
     twp_free_instance(&self->base);
 }
 

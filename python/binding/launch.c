@@ -135,14 +135,76 @@ static PyObject *bound_arguments(const twp_kernel *kernel, const request *job)
     return bound;
 }
 
-static bool resolve_grid(const twp_kernel *kernel, request *job)
+/* Borrowed. The kernel must have no variadic parameter. */
+static PyObject *value_of(const twp_kernel *kernel, const request *job, Py_ssize_t parameter)
+{
+    if (parameter < job->given.positional)
+        return job->given.values[parameter];
+    for (size_t i = 0; i < job->call.name_count; i++) {
+        if (job->parameters[i] == parameter)
+            return job->given.values[job->sources[i]];
+    }
+    return PyDict_GetItem(kernel->defaults, PyTuple_GetItem(kernel->names, parameter));
+}
+
+/* The same for a function that only reads these entries. It can neither change nor keep the dict,
+   which serves again if it would keep no array alive. */
+static PyObject *some_arguments(twp_kernel *kernel, const request *job, PyObject *indices,
+                                bool *is_reusable)
+{
+    PyObject *bound = kernel->idle_dict ? kernel->idle_dict : PyDict_New();
+    kernel->idle_dict = NULL;
+    *is_reusable = true;
+    for (Py_ssize_t i = 0, count = PyTuple_Size(indices); bound && i < count; i++) {
+        Py_ssize_t parameter = PyLong_AsSsize_t(PyTuple_GetItem(indices, i));
+        PyObject *value = value_of(kernel, job, parameter);
+        *is_reusable &= PyLong_CheckExact(value);
+        if (PyDict_SetItem(bound, PyTuple_GetItem(kernel->names, parameter), value) < 0)
+            Py_CLEAR(bound);
+    }
+    return bound;
+}
+
+/* The indices of the parameters that the grid function reads, or None if it may read any. */
+static PyObject *parameters_read(twp_kernel *kernel, PyObject *function)
+{
+    if (Py_TYPE(function) != twp.function_class || kernel->variadic >= 0)
+        return Py_NewRef(Py_None);
+    PyObject *code = PyObject_GetAttr(function, twp.names.code);
+    if (!code)
+        return NULL;
+    PyObject *reading = kernel->grid_reading;
+    if (reading && PyTuple_GetItem(reading, 0) == code) {
+        Py_DECREF(code);
+        return Py_NewRef(PyTuple_GetItem(reading, 1));
+    }
+    reading = PyObject_CallMethod(kernel->host, "read_grid_function", "N", code);
+    if (!reading)
+        return NULL;
+    PyObject *indices = Py_XNewRef(PyTuple_GetItem(reading, 1));
+    PyObject *stale = kernel->grid_reading;
+    kernel->grid_reading = reading;
+    Py_XDECREF(stale);
+    return indices;
+}
+
+static bool resolve_grid(twp_kernel *kernel, request *job)
 {
     if (PyTuple_CheckExact(job->grid) || !PyCallable_Check(job->grid))
         return twp_read_grid(job->grid, job->call.grid);
-    PyObject *bound = bound_arguments(kernel, job);
+    PyObject *indices = parameters_read(kernel, job->grid);
+    if (!indices)
+        return false;
+    bool is_reusable = false;
+    PyObject *bound = indices == Py_None ? bound_arguments(kernel, job)
+                                         : some_arguments(kernel, job, indices, &is_reusable);
+    Py_DECREF(indices);
     PyObject *grid = bound ? PyObject_CallFunctionObjArgs(job->grid, bound, NULL) : NULL;
     bool valid = grid && twp_read_grid(grid, job->call.grid);
-    Py_XDECREF(bound);
+    if (valid && is_reusable && Py_REFCNT(bound) == 1 && !kernel->idle_dict)
+        kernel->idle_dict = bound;
+    else
+        Py_XDECREF(bound);
     Py_XDECREF(grid);
     return valid;
 }

@@ -106,9 +106,9 @@ static PyObject *save_note(PyObject *Py_UNUSED(module), PyObject *args)
 /* What it is given is kept for the life of the process. */
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    if (!PyArg_ParseTuple(args, "O!O!OOO", &PyType_Type, &twp.dtype_class, &PyType_Type,
-                          &twp.constexpr_class, &twp.make_error, &twp.numpy_dtype_code,
-                          &twp.same_value))
+    if (!PyArg_ParseTuple(args, "O!O!O!OOO", &PyType_Type, &twp.function_class, &PyType_Type,
+                          &twp.dtype_class, &PyType_Type, &twp.constexpr_class, &twp.make_error,
+                          &twp.numpy_dtype_code, &twp.same_value))
         return NULL;
     Py_INCREF(args);
     return Py_NewRef(Py_None);
@@ -122,7 +122,8 @@ static bool intern(PyObject **name, const char *text)
 
 static bool intern_names(void)
 {
-    return intern(&twp.names.run, "run") && intern(&twp.names.value, "value") &&
+    return intern(&twp.names.run, "run") && intern(&twp.names.code, "__code__") &&
+           intern(&twp.names.dtype, "dtype") && intern(&twp.names.value, "value") &&
            intern(&twp.names.fields, "_fields") && intern(&twp.names.native_type, "_native_type") &&
            intern(&twp.names.numpy, "numpy") && intern(&twp.names.torch, "torch");
 }
@@ -180,6 +181,7 @@ static PyMethodDef functions[] = {
     {"run_command", twp_run_command, METH_VARARGS, NULL},
     {"use_hooks", use_hooks, METH_O, NULL},
     {"set_defaults", set_defaults, METH_VARARGS, NULL},
+    {"tuning_key", TWP_METHOD(twp_tuning_key), METH_FASTCALL, NULL},
     {"load_note", load_note, METH_VARARGS, NULL},
     {"save_note", save_note, METH_VARARGS, NULL},
     {"configure", configure, METH_VARARGS, NULL},

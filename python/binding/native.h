@@ -20,6 +20,7 @@ typedef struct twp_globals {
     PyTypeObject *variant_type;
     PyTypeObject *dtype_class;
     PyTypeObject *constexpr_class;
+    PyTypeObject *function_class;
     PyObject *make_error;
     PyObject *numpy_dtype_code;
     PyObject *same_value;
@@ -28,6 +29,8 @@ typedef struct twp_globals {
     bool without_fp_fusion;
     struct {
         PyObject *run;
+        PyObject *code;
+        PyObject *dtype;
         PyObject *value;
         PyObject *fields;
         PyObject *native_type;
@@ -123,6 +126,10 @@ typedef struct twp_kernel {
     PyObject *defaults; /* a dict with every name, from which a grid function's argument is made */
     PyObject *compiled; /* a dict from a variant's address and options to a CompiledKernel */
     PyObject *kept;     /* what the defaults' handles point to */
+    /* A tuple of the latest grid function's code and the indices of the parameters that it reads,
+       or None for those if it may read any. May be NULL. */
+    PyObject *grid_reading;
+    PyObject *idle_dict; /* one that such a function was given, and that holds only integers */
     twp_guards guards;
     Py_ssize_t variadic; /* the index of the variadic parameter, or -1 */
     const tw_variant *latest_variant;
@@ -151,6 +158,12 @@ void twp_release_gil_in(tw_call *call, PyThreadState **saved);
 
 PyObject *twp_commands(PyObject *module, PyObject *none);
 PyObject *twp_run_command(PyObject *module, PyObject *args);
+
+/* ---- tuning.c ---- */
+
+/* Takes the parameters' names, the indices of those in the key, the launch's `args` and `kwargs`,
+   and a dict of dtypes' spellings. Gives the keyed values, then each argument's dtype as text. */
+PyObject *twp_tuning_key(PyObject *module, PyObject *const *args, Py_ssize_t count);
 
 /* ---- integers.c ---- */
 

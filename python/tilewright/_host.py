@@ -13,7 +13,14 @@ import os
 import sys
 import unicodedata
 from collections.abc import Callable
-from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -34,6 +41,9 @@ GUARD_ENTRY, GUARD_ATTRIBUTE, GUARD_CALL = range(3)
 
 # As in binding/native.h.
 _IN_RELAUNCH, _IN_DEFAULT = -1, -2
+
+# A program that makes new grid functions for ever gains nothing from our reading them.
+_GRID_FUNCTION_LIMIT = 64
 
 _DEFAULT_OPTIONS = {"num_warps": 4, "num_stages": 3, "num_ctas": 1}
 
@@ -109,6 +119,7 @@ class Host:
         self._function = function
         # By Specialisation.key. A FutureKernel holds the place of one that is being compiled.
         self.compiled: dict[str, Any] = {}
+        self._grid_readings: dict[int, tuple[CodeType, tuple[int, ...] | None]] = {}
         self._guards: list[tuple[object, ...]] = []
         self._guarded: set[tuple[int, int, object]] = set()
         # The kernel's keys hold the addresses of these.
@@ -123,6 +134,18 @@ class Host:
         defaults = {param.name: self.watch(param.default) for param in function.params}
         rows = tuple(param._row() for param in function.params)
         return _native.Kernel(self, function, function.__name__, rows, defaults, self._guards)
+
+    def read_grid_function(self, code: CodeType) -> tuple[CodeType, tuple[int, ...] | None]:
+        """The code, and the indices of the parameters that it reads; None if it may read any."""
+        if reading := self._grid_readings.get(id(code)):
+            return reading
+        from .runtime._grids import keys_read
+
+        if len(self._grid_readings) >= _GRID_FUNCTION_LIMIT:
+            return code, None
+        keys, names = keys_read(code), [param.name for param in self._function.params]
+        indices = None if keys is None or not keys <= {*names} else tuple(map(names.index, keys))
+        return self._grid_readings.setdefault(id(code), (code, indices))
 
     def begin(self) -> "Session":
         return Session(self)

@@ -30,7 +30,16 @@ def use_hooks(wanted: bool, /) -> None: ...
 def set_defaults(debug: bool, fp_fusion: bool, /) -> None: ...
 def load_note(topic: str, /) -> str | None: ...
 def save_note(topic: str, text: str, /) -> None: ...
+def tuning_key(
+    names: tuple[str, ...],
+    keyed: tuple[int, ...],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    spellings: dict[object, str],
+    /,
+) -> tuple[Any, ...]: ...
 def configure(
+    function: type,
     dtype: type,
     constexpr: type,
     make_error: Callable[..., BaseException],

@@ -4,6 +4,7 @@ import collections
 import os
 import pickle
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -22,6 +23,11 @@ Pair = collections.namedtuple("Pair", "first second")
 def _scale(out_ptr, x_ptr, n, BLOCK: tl.constexpr):
     offsets = tl.arange(0, BLOCK)
     tl.store(out_ptr + offsets, SCALE * tl.load(x_ptr + offsets), mask=offsets < n.to(tl.int64))
+
+
+@triton.jit
+def count_programs(out_ptr, n, A: tl.constexpr = 10):
+    tl.store(out_ptr, tl.num_programs(0))
 
 
 @triton.jit
@@ -282,3 +288,39 @@ def test_the_repr_option_names_each_variant(out, x):
         _scale
     )
     assert kernel[(1,)](out, x, 2**40, 8).name == "scale_i64_8"
+
+
+def _changing_grid(meta):
+    meta["n"] += 1
+    return (meta["n"] + meta["A"] - 1,)
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        lambda meta: (meta["n"] + meta["A"],),
+        lambda meta: (meta["n"] + meta["A"] + len(meta["out_ptr"]) - 8,),
+        lambda meta: (meta.get("n") + meta["A"],),
+        lambda meta: (sum(meta[name] for name in ("n", "A")),),
+        lambda meta: (meta["n" if meta["A"] else "absent"] + meta["A"],),
+        lambda meta: ((meta if meta["A"] else {})["n"] + meta["A"],),
+        lambda meta: (locals()["meta"]["n"] + locals()["meta"]["A"],),
+        lambda *metas: (metas[0]["n"] + metas[0]["A"],),
+        _changing_grid,
+    ],
+)
+def test_a_grid_function_sees_this_launchs_arguments_however_it_reads_them(grid):
+    def programs(*args, **kwargs):
+        out = np.zeros(8, np.int32)
+        count_programs[grid](out, *args, **kwargs)
+        alive, count = weakref.ref(out), out[0]
+        del out
+        assert alive() is None
+        return count
+
+    assert [programs(2, 5), programs(3), programs(A=5, n=4), programs(n=2)] == [7, 13, 9, 12]
+
+
+def test_a_grid_function_that_reads_an_unknown_name(out):
+    with pytest.raises(KeyError, match="absent"):
+        count_programs[lambda meta: (meta["absent"],)](out, 2)

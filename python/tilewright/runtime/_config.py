@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-_OPTION_NAMES = ("num_warps", "num_ctas", "num_stages", "maxnreg", "ir_override")
+_OPTION_NAMES = ("num_warps", "num_ctas", "num_stages", "maxnreg")
 
 
 class Config:
@@ -32,14 +32,22 @@ class Config:
 
     def all_kwargs(self) -> dict[str, Any]:
         """The keyword arguments that a launch with this setting receives."""
-        merged = dict(self.kwargs)
-        for name in _OPTION_NAMES:
-            if (value := getattr(self, name)) is not None:
-                merged[name] = value
+        # Spelled out, as every autotuned launch comes here.
+        merged = {**self.kwargs}
+        if self.num_warps is not None:
+            merged["num_warps"] = self.num_warps
+        if self.num_stages is not None:
+            merged["num_stages"] = self.num_stages
+        if self.num_ctas is not None:
+            merged["num_ctas"] = self.num_ctas
+        if self.maxnreg is not None:
+            merged["maxnreg"] = self.maxnreg
+        if self.ir_override is not None:
+            merged["ir_override"] = self.ir_override
         return merged
 
     def __str__(self) -> str:
-        shown = {**self.kwargs, **{name: getattr(self, name) for name in _OPTION_NAMES[:-1]}}
+        shown = {**self.kwargs, **{name: getattr(self, name) for name in _OPTION_NAMES}}
         return ", ".join(f"{name}: {value}" for name, value in shown.items())
 
     def __repr__(self) -> str:

@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .. import knobs
+from .. import _native, knobs
 from ..compiler.errors import CompileTimeAssertionFailure
 from . import _tuning_memory
 from ._config import Config
@@ -54,15 +54,6 @@ def _renew_lock() -> None:
 
 
 os.register_at_fork(after_in_child=_renew_lock)
-
-
-def _dtype_name(dtype: object) -> str:
-    try:
-        return _dtype_names[dtype]
-    except KeyError:
-        return _dtype_names.setdefault(dtype, str(dtype))
-    except TypeError:
-        return str(dtype)
 
 
 def _outside_autograd(buffer: Any) -> Any:
@@ -114,6 +105,8 @@ class _Wrapper(KernelInterface[Any]):
 
 class Autotuner(_Wrapper):
     """A kernel that times its configurations once for each key, then launches the fastest."""
+
+    _indexed_keys: list[str] | None = None
 
     def __init__(
         self,
@@ -174,15 +167,18 @@ class Autotuner(_Wrapper):
         if len(self.configs) == 1:
             config = self.configs[0]
         else:
-            key = self._key_of(args, kwargs)
+            if [*self.keys] != self._indexed_keys:  # libraries add keys to an existing autotuner
+                self._index_keys()
+            key = _native.tuning_key(self._names, self._keyed, args, kwargs, _dtype_names)
             config = self.cache.get(key) or self._tune_once(key, args, kwargs)
         self.best_config = config
         chosen = config.all_kwargs()
-        if not chosen.keys().isdisjoint(kwargs):
-            chosen = self._without_given_options(config, kwargs)
+        keywords = chosen | kwargs
+        if len(keywords) < len(chosen) + len(kwargs):
+            keywords = self._without_given_options(config, kwargs) | kwargs
         if config.pre_hook is not None:
-            config.pre_hook({**self._by_name(args), **kwargs, **chosen})
-        return self.fn.run(*args, **kwargs, **chosen)
+            config.pre_hook(self._by_name(args) | keywords)
+        return self.fn.run(*args, **keywords)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -228,17 +224,10 @@ class Autotuner(_Wrapper):
     def _by_name(self, args: Sequence[Any]) -> _Arguments:
         return dict(zip(self.arg_names, args, strict=False))
 
-    def _key_of(self, args: Sequence[Any], kwargs: _Arguments) -> tuple[Any, ...]:
-        """The values of the `keys`, then each dtype in the order of the parameters."""
-        given = self._by_name(args)
-        for name in self.arg_names[len(args) :]:
-            if name in kwargs:
-                given[name] = kwargs[name]
-        key = [given[name] for name in self.keys if name in given]
-        for value in given.values():
-            if (dtype := getattr(value, "dtype", None)) is not None:
-                key.append(_dtype_name(dtype))
-        return tuple(key)
+    def _index_keys(self) -> None:
+        self._indexed_keys = [*self.keys]
+        self._names = tuple(self.arg_names)
+        self._keyed = tuple(self._names.index(name) for name in self.keys if name in self._names)
 
     def _without_given_options(self, config: Config, kwargs: _Arguments) -> _Arguments:
         """The keywords that `config` adds to a launch. The caller's own launch options win."""

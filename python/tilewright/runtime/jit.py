@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterable
+from types import FunctionType
 from typing import Any, Generic, TypeVar, overload
 
 from .. import _arguments, _host, _native
@@ -43,6 +44,7 @@ def _is_on(variable: str, default: str) -> bool:
 
 
 _native.configure(
+    FunctionType,
     dtype,
     constexpr,
     error_from_status,
@@ -64,10 +66,7 @@ class KernelInterface(Generic[T]):
         return self.run(*map(MockTensor.wrap_dtype, args), grid=grid, warmup=True, **kwargs)
 
     def __getitem__(self, grid: Any) -> Any:
-        def launch(*args: Any, **kwargs: Any) -> Any:
-            return self.run(*args, grid=grid, warmup=False, **kwargs)
-
-        return launch
+        return functools.partial(self.run, grid=grid, warmup=False)
 
 
 class JITFunction(_native.Launcher, JITCallable, KernelInterface[T]):
