@@ -42,6 +42,7 @@ typedef struct tw_call {
     size_t name_count;
     bool debug;             /* keep run-time assertions, as the option "debug" does */
     bool without_fp_fusion; /* the option "enable_fp_fusion" is false unless it is given */
+    bool wide_addresses;    /* do address arithmetic in 64 bits, as that option does */
     /* If set, these bracket a run that may be long, so that a host can give up its own lock. */
     void (*before_wait)(void *data);
     void (*after_wait)(void *data);
@@ -113,6 +114,7 @@ typedef struct tw_specialisation {
     size_t count;
     bool debug;
     bool enable_fp_fusion;
+    bool wide_addresses;
 } tw_specialisation;
 
 /* Shows `visit` what tw_kernel_compile would compile, and compiles nothing. What it is shown lasts

@@ -171,9 +171,10 @@ static void describe(void *data, const tw_specialisation *found)
     PyObject *values = twp_from_args(job->host, found->args, found->count);
     PyObject *marks = values ? mark_constants(found->args, found->count) : NULL;
     if (marks)
-        job->result = PyObject_CallMethod(job->host, "describe", "OO(iiii)ii", values, marks,
-                                          given[0] - 1, given[1] - 1, given[2] - 1, given[3] - 1,
-                                          found->debug, found->enable_fp_fusion);
+        job->result =
+            PyObject_CallMethod(job->host, "describe", "OO(iiii)iii", values, marks, given[0] - 1,
+                                given[1] - 1, given[2] - 1, given[3] - 1, found->debug,
+                                found->enable_fp_fusion, found->wide_addresses);
     Py_XDECREF(values);
     Py_XDECREF(marks);
 }

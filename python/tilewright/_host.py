@@ -164,9 +164,11 @@ class Host:
         numbers: tuple[int, ...],
         debug: int,
         fp_fusion: int,
+        wide_addresses: int,
     ) -> Specialisation:
         given = {name: n for name, n in zip(GPU_OPTIONS, numbers, strict=True) if n >= 0}
         switches = {"debug": bool(debug), "enable_fp_fusion": bool(fp_fusion)}
+        switches["wide_addresses"] = bool(wide_addresses)
         return Specialisation.from_native(values, marks, {**_DEFAULT_OPTIONS, **given, **switches})
 
     def wrap(self, variant: _native.Variant, hash: str, found: Specialisation) -> CompiledKernel:

@@ -12,6 +12,7 @@ enum {
 typedef struct tw_compile_options {
     const tw_cpu_features *features; /* NULL for this processor's */
     bool form_fma;                   /* Triton's enable_fp_fusion */
+    bool wide_addresses;             /* do address arithmetic in 64 bits */
 } tw_compile_options;
 
 /* Release with tw_compiled_free, which a zeroed one survives. */

@@ -36,6 +36,7 @@ static void optimise_kernel(tw_compiler *c, void *data)
     tw_job *job = data;
     tw_pass_options options = {
         .form_fma = job->options.form_fma,
+        .wide_addresses = job->options.wide_addresses,
         .verify = tw_environment_wants_verification(),
     };
     job->kernel = tw_pass_optimise(c, job->kernel, &options);
@@ -75,7 +76,8 @@ tw_status tw_job_lower(tw_job *job)
 tw_status tw_job_emit(const tw_job *job, const char *llvm, size_t llvm_size, bool assembly,
                       void **code, size_t *size)
 {
-    return tw_llvm_emit(job->options.features, llvm, llvm_size, assembly, job->must_verify, code, size);
+    return tw_llvm_emit(job->options.features, llvm, llvm_size, assembly, job->must_verify, code,
+                        size);
 }
 
 const char *tw_code_generator_description(void)

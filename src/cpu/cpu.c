@@ -59,6 +59,7 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
 {
     tw_expand_options expansion = {request->scalar_body, request->features->converts_fp16};
     check_size(c, kernel->body, &(tally){0});
+    kernel = tw_pass_checked(c, tw_pass_emulate_ptx(c, kernel), "emulate PTX", request->verify);
     kernel = tw_pass_checked(c, tw_pass_spell_blocks(c, kernel), "spell blocks", request->verify);
     kernel = tw_pass_checked(c, tw_cpu_prepare(c, kernel), "prepare", request->verify);
     kernel = tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", request->verify);

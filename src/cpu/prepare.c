@@ -209,9 +209,30 @@ static void prepare_dot(tw_rewriter *r, const tw_op *op)
     r->copies[op->results[0]->id] = tw_ir_cast(r->b, sum, result);
 }
 
+/* Whether a load is in a loop that does nothing but look at memory between barriers. The barriers
+   are dropped here, and the loop would go with them. */
+static bool polls(const tw_op *load)
+{
+    for (const tw_op *op = load->parent->owner; op; op = op->parent->owner) {
+        if (op->code == TW_OP_WHILE)
+            return !(tw_op_effects(op) & TW_WRITES) &&
+                   (tw_region_has_op(op->regions[0], TW_OP_BARRIER) ||
+                    tw_region_has_op(op->regions[1], TW_OP_BARRIER));
+    }
+    return false;
+}
+
+static void prepare_poll(tw_rewriter *r, const tw_op *op)
+{
+    tw_value **access = tw_rewrite_values(r, op->operands, op->operand_count);
+    r->copies[op->results[0]->id] = tw_ir_load(r->b, access[0], access[1], access[2], true);
+}
+
 static void visit(tw_rewriter *r, const tw_op *op)
 {
-    if (op->code == TW_OP_LOAD || op->code == TW_OP_STORE)
+    if (op->code == TW_OP_LOAD && polls(op))
+        prepare_poll(r, op);
+    else if (op->code == TW_OP_LOAD || op->code == TW_OP_STORE)
         orient_access(r, op);
     else if (op->code == TW_OP_ATOMIC || op->code == TW_OP_ATOMIC_CAS)
         prepare_atomic(r, op);

@@ -6,8 +6,9 @@
 #include <string.h>
 
 static const tw_builtin *const tables[] = {
-    tw_memory_builtins,  tw_shape_builtins,  tw_math_builtins, tw_reduction_builtins,
-    tw_control_builtins, tw_python_builtins, tw_type_builtins, tw_descriptor_builtins,
+    tw_memory_builtins,    tw_shape_builtins,      tw_math_builtins,
+    tw_reduction_builtins, tw_control_builtins,    tw_python_builtins,
+    tw_type_builtins,      tw_descriptor_builtins, tw_assembly_builtins,
 };
 
 static bool starts_with(const char *text, const char *prefix)

@@ -26,7 +26,7 @@ typedef struct tw_builtin {
 /* Each ends with a row that has no name. */
 extern const tw_builtin tw_python_builtins[], tw_type_builtins[], tw_shape_builtins[],
     tw_math_builtins[], tw_memory_builtins[], tw_reduction_builtins[], tw_control_builtins[],
-    tw_descriptor_builtins[];
+    tw_descriptor_builtins[], tw_assembly_builtins[];
 
 /* The builtin or public prelude function `space.name`, or NULL. */
 tw_ref tw_builtin_find(tw_front *f, const char *space, const char *name);

@@ -93,11 +93,14 @@ static tw_ref run_load(tw_front *f, const tw_call *call)
     tw_element element = pointee(access[TW_ACCESS_POINTER]);
     access[TW_ACCESS_VALUE] = read_other(f, call, element);
     tw_call_choice(f, call, LOAD_CACHE, caches);
+    /* ".cv" fetches again each time, so kernels poll with it. */
+    bool is_volatile =
+        tw_call_flag(f, call, LOAD_VOLATILE) || tw_object_is_text(call->args[LOAD_CACHE], ".cv");
     tw_call_choice(f, call, LOAD_EVICTION, evictions);
     tw_tensors_broadcast(f, access, TW_COUNT_OF(access));
     tw_value *loaded =
         tw_ir_load(&f->b, access[TW_ACCESS_POINTER]->value, access[TW_ACCESS_MASK]->value,
-                   access[TW_ACCESS_VALUE]->value, tw_call_flag(f, call, LOAD_VOLATILE));
+                   access[TW_ACCESS_VALUE]->value, is_volatile);
     return tw_tensor_new(f, element, loaded);
 }
 

@@ -82,6 +82,8 @@ static tw_node *extend(tw_parser *p, tw_node_kind kind, tw_node *first)
 
 void tw_parser_record_stores(tw_parser *p, const tw_node *target)
 {
+    while (target->kind == TW_NODE_SUBSCRIPT)
+        target = target->first;
     if (target->kind == TW_NODE_NAME)
         TW_PUSH(p->c, &p->tree->stores, target->slot);
     if (target->kind == TW_NODE_STARRED)

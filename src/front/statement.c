@@ -73,11 +73,53 @@ static void unpack(tw_front *f, const tw_node *target, tw_ref value, bool is_ass
     }
 }
 
+/* A target such as `x[i][j]`, with each of its indices evaluated once. */
+typedef struct part {
+    const tw_node *node;
+    tw_ref value;
+    tw_ref index;
+    const struct part *whole; /* NULL unless the node is a subscript */
+} part;
+
+static const part *evaluate_part(tw_front *f, const tw_node *node)
+{
+    part *p = TW_NEW(f->c, part);
+    p->node = node;
+    if (node->kind != TW_NODE_SUBSCRIPT) {
+        p->value = tw_evaluate(f, node);
+        return p;
+    }
+    tw_front_descend(f, node);
+    p->whole = evaluate_part(f, node->first);
+    p->index = tw_evaluate(f, node->second);
+    f->depth--;
+    tw_front_locate(f, node);
+    tw_ref whole = p->whole->value;
+    if (whole->kind != TW_OBJECT_TENSOR || !whole->value->type.rank)
+        tw_front_fail(f,
+                      "only a tile's elements can be assigned, but this is %s; write memory with "
+                      "tl.store, or build a new tuple",
+                      tw_object_describe(f, whole));
+    p->value = tw_subscript(f, whole, p->index);
+    return p;
+}
+
+static void bind_part(tw_front *f, const part *p, tw_ref value)
+{
+    for (; p->whole; p = p->whole)
+        value = tw_subscript_replace(f, p->whole->value, p->index, value);
+    bind(f, p->node, value, true);
+}
+
 static void bind(tw_front *f, const tw_node *target, tw_ref value, bool is_assignment)
 {
     tw_front_spend(f, 1);
     if (target->kind == TW_NODE_TUPLE) {
         unpack(f, target, value, is_assignment);
+        return;
+    }
+    if (target->kind == TW_NODE_SUBSCRIPT && is_assignment) {
+        bind_part(f, evaluate_part(f, target), value);
         return;
     }
     if (target->kind == TW_NODE_ATTRIBUTE) {
@@ -87,8 +129,7 @@ static void bind(tw_front *f, const tw_node *target, tw_ref value, bool is_assig
     }
     if (target->kind != TW_NODE_NAME) {
         tw_front_locate(f, target);
-        tw_front_fail(f, "only names can be assigned, since tiles and tuples never change; write "
-                         "memory with tl.store, or build a new tile with tl.where");
+        tw_front_fail(f, "this cannot be assigned; use a name, or write memory with tl.store");
     }
     if (is_assignment && !f->frame->is_declared[target->slot])
         value = tw_assigned_form(f, value);
@@ -102,13 +143,14 @@ void tw_bind_target(tw_front *f, const tw_node *target, tw_ref value)
 
 static void run_assignment(tw_front *f, const tw_node *node)
 {
-    tw_ref value = tw_evaluate(f, node->first);
     if (node->kind == TW_NODE_AUGMENTED) {
+        const part *target = evaluate_part(f, node->first);
         tw_ref operand = tw_evaluate(f, node->second);
         tw_front_locate(f, node);
-        bind(f, node->first, tw_apply_binary(f, node->token, value, operand), true);
+        bind_part(f, target, tw_apply_binary(f, node->token, target->value, operand));
         return;
     }
+    tw_ref value = tw_evaluate(f, node->first);
     tw_front_locate(f, node);
     for (int i = 0; i < node->items.count; i++)
         bind(f, node->items.items[i], value, true);

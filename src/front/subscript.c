@@ -1,4 +1,4 @@
-/* `x[index]`, for tuples, strings and tiles. Every index is a constant. */
+/* `x[index]`, for tuples, strings and tiles. Only a tile takes an index that is not a constant. */
 #include "front/typing.h"
 
 typedef struct {
@@ -91,11 +91,36 @@ static bool is_whole(tw_ref index)
            index->items[1]->kind == TW_OBJECT_NONE && index->items[2]->kind == TW_OBJECT_NONE;
 }
 
+/* A run-time index as an int64 that counts from the start, or NULL if the index is a constant. */
+static tw_value *run_time_position(tw_front *f, tw_ref index, int length)
+{
+    tw_wide known = 0;
+    if (index->kind != TW_OBJECT_TENSOR || tw_object_known_integer(index, &known))
+        return NULL;
+    tw_type type = index->value->type;
+    if (type.rank || !tw_dtype_is_integer(type.dtype) || type.dtype == TW_BOOL)
+        tw_front_fail(f,
+                      "an index must be one integer but is %s; pick several elements with "
+                      "tl.gather or tl.where",
+                      tw_object_describe(f, index));
+    tw_builder *b = &f->b;
+    tw_value *at = tw_ir_cast(b, index->value, TW_I64);
+    tw_value *is_negative = tw_ir_binary(b, TW_OP_LT, at, tw_ir_integer(b, at->type, 0));
+    tw_value *from_end = tw_ir_binary(b, TW_OP_ADD, at, tw_ir_integer(b, at->type, length));
+    return tw_ir_select(b, is_negative, from_end, at);
+}
+
 static tw_ref narrow_axis(tw_front *f, tw_ref x, tw_ref index, int axis)
 {
     tw_type type = x->value->type;
     if (axis >= type.rank)
         tw_front_fail(f, "there are more indices than the tile has axes; remove one");
+    tw_value *at = run_time_position(f, index, type.shape[axis]);
+    if (at) {
+        at = tw_ir_broadcast(&f->b, at, tw_type_with_length(f->c, type, axis, 1));
+        x = tw_tensor_new(f, x->element, tw_ir_gather(&f->b, x->value, at, axis));
+        return tw_tensor_reshape(f, x, tw_type_without_axis(f->c, type, axis));
+    }
     span s = select_span(f, index, type.shape[axis]);
     if (!s.count)
         tw_front_fail(f, "this slice is empty, but a tile needs at least one element");
@@ -105,12 +130,19 @@ static tw_ref narrow_axis(tw_front *f, tw_ref x, tw_ref index, int axis)
     return tw_tensor_reshape(f, x, tw_type_without_axis(f->c, type, axis));
 }
 
-static tw_ref subscript_tensor(tw_front *f, tw_ref x, const tw_ref *indices, int count)
+/* How many axes an ellipsis stands for. */
+static int spare_axes(tw_front *f, tw_ref x, const tw_ref *indices, int count)
 {
     int spare = x->value->type.rank;
     tw_front_spend(f, count);
     for (int i = 0; i < count; i++)
         spare -= indices[i]->kind != TW_OBJECT_NONE && indices[i]->kind != TW_OBJECT_ELLIPSIS;
+    return spare > 0 ? spare : 0;
+}
+
+static tw_ref subscript_tensor(tw_front *f, tw_ref x, const tw_ref *indices, int count)
+{
+    int spare = spare_axes(f, x, indices, count);
     int axis = 0;
     for (int i = 0; i < count; i++) {
         tw_ref index = indices[i];
@@ -118,7 +150,7 @@ static tw_ref subscript_tensor(tw_front *f, tw_ref x, const tw_ref *indices, int
         if (index->kind == TW_OBJECT_NONE) {
             x = tw_tensor_insert_axis(f, x, axis++);
         } else if (index->kind == TW_OBJECT_ELLIPSIS) {
-            axis += spare > 0 ? spare : 0;
+            axis += spare;
             spare = 0;
         } else if (is_whole(index)) {
             axis += axis < rank; /* Triton lets a scalar be indexed as `x[:, None]` */
@@ -149,4 +181,92 @@ tw_ref tw_subscript(tw_front *f, tw_ref x, tw_ref index)
         tw_front_fail(f, "a pointer cannot be indexed; read through it with tl.load(pointer + i)");
     return subscript_tensor(f, tw_to_tensor(f, x, "indexing"), is_tuple ? index->items : &index,
                             is_tuple ? index->count : 1);
+}
+
+/* Each element's position along one axis. */
+static tw_value *positions(tw_builder *b, tw_type shaped, int axis)
+{
+    int32_t lengths[TW_MAX_RANK];
+    for (int i = 0; i < shaped.rank; i++)
+        lengths[i] = i == axis ? shaped.shape[i] : 1;
+    tw_value *ramp = tw_ir_iota(b, shaped.shape[axis]);
+    ramp = tw_ir_reshape(b, ramp, tw_type_tile(b->c, ramp->type, shaped.rank, lengths));
+    return tw_ir_broadcast(b, ramp, shaped);
+}
+
+static tw_value *replace_one(tw_builder *b, tw_value *x, int axis, tw_value *at, tw_value *piece)
+{
+    tw_value *ramp = tw_ir_cast(b, positions(b, x->type, axis), at->type.dtype);
+    tw_value *is_hit = tw_ir_binary(b, TW_OP_EQ, ramp, tw_ir_broadcast(b, at, x->type));
+    return tw_ir_select(b, is_hit, tw_ir_broadcast(b, piece, x->type), x);
+}
+
+static tw_value *replace_span(tw_builder *b, tw_value *x, int axis, span s, tw_value *piece)
+{
+    if (s.count == 1)
+        return replace_one(b, x, axis, tw_ir_integer(b, tw_type_scalar(TW_I32), s.start), piece);
+    int length = x->type.shape[axis];
+    if (s.step == 1) {
+        int end = s.start + s.count;
+        if (s.start)
+            piece = tw_ir_concat(b, tw_ir_slice(b, x, axis, 0, 1, s.start), piece, axis);
+        if (end < length)
+            piece = tw_ir_concat(b, piece, tw_ir_slice(b, x, axis, end, 1, length - end), axis);
+        return piece;
+    }
+    /* An element is replaced if the nearest of the span's positions is its own. */
+    tw_value *ramp = positions(b, x->type, axis);
+    tw_value *distance = tw_ir_binary(b, TW_OP_SUB, ramp, tw_ir_integer(b, ramp->type, s.start));
+    tw_value *step = tw_ir_integer(b, ramp->type, s.step);
+    tw_value *nearest = tw_ir_binary(b, TW_OP_DIV, distance, step);
+    nearest = tw_ir_binary(b, TW_OP_MAX, nearest, tw_ir_integer(b, ramp->type, 0));
+    nearest = tw_ir_binary(b, TW_OP_MIN, nearest, tw_ir_integer(b, ramp->type, s.count - 1));
+    tw_value *is_hit =
+        tw_ir_binary(b, TW_OP_EQ, tw_ir_binary(b, TW_OP_MUL, nearest, step), distance);
+    return tw_ir_select(b, is_hit, tw_ir_gather(b, piece, nearest, axis), x);
+}
+
+/* `by_axis` holds an index or NULL for each axis, and `value` the elements that they select. */
+static tw_value *replace_from(tw_front *f, tw_value *x, const tw_ref *by_axis, int axis,
+                              tw_value *value)
+{
+    tw_builder *b = &f->b;
+    while (axis < x->type.rank && !by_axis[axis])
+        axis++;
+    if (axis == x->type.rank)
+        return tw_ir_reshape(b, value, x->type);
+    tw_value *at = run_time_position(f, by_axis[axis], x->type.shape[axis]);
+    if (at) {
+        tw_value *index = tw_ir_broadcast(b, at, tw_type_with_length(f->c, x->type, axis, 1));
+        tw_value *old = tw_ir_gather(b, x, index, axis);
+        return replace_one(b, x, axis, at, replace_from(f, old, by_axis, axis + 1, value));
+    }
+    span s = select_span(f, by_axis[axis], x->type.shape[axis]);
+    tw_value *old = tw_ir_slice(b, x, axis, s.start, s.step, s.count);
+    return replace_span(b, x, axis, s, replace_from(f, old, by_axis, axis + 1, value));
+}
+
+tw_ref tw_subscript_replace(tw_front *f, tw_ref x, tw_ref index, tw_ref value)
+{
+    tw_type selected = tw_subscript(f, x, index)->value->type;
+    if (tw_object_is_number(value))
+        value = tw_tensor_constant(f, value, x->element);
+    value = tw_tensor_cast(f, tw_to_tensor(f, value, "an assignment"), x->element);
+    if (tw_type_same_lanes(value->value->type, selected) && value->value->type.rank > selected.rank)
+        value = tw_tensor_reshape(f, value, selected);
+    value = tw_tensor_broadcast(f, value, selected);
+
+    const tw_ref *indices = index->kind == TW_OBJECT_TUPLE ? index->items : &index;
+    int count = index->kind == TW_OBJECT_TUPLE ? index->count : 1;
+    int spare = spare_axes(f, x, indices, count);
+    tw_ref by_axis[TW_MAX_RANK] = {0};
+    for (int i = 0, axis = 0; i < count && axis < x->value->type.rank; i++) {
+        if (indices[i]->kind == TW_OBJECT_ELLIPSIS) {
+            axis += spare;
+            spare = 0;
+        } else if (indices[i]->kind != TW_OBJECT_NONE) {
+            by_axis[axis++] = is_whole(indices[i]) ? NULL : indices[i];
+        }
+    }
+    return tw_tensor_new(f, x->element, replace_from(f, x->value, by_axis, 0, value->value));
 }

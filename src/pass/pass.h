@@ -6,12 +6,14 @@
 
 typedef struct tw_pass_options {
     bool form_fma; /* Triton's enable_fp_fusion */
-    bool verify;   /* check the IR after every pass */
+    bool wide_addresses;
+    bool verify; /* check the IR after every pass */
 } tw_pass_options;
 
-/* Runs the three passes below it. */
+/* Runs the passes below it, the first only if asked to. */
 tw_function *tw_pass_optimise(tw_compiler *c, tw_function *kernel, const tw_pass_options *options);
 
+tw_function *tw_pass_widen_addresses(tw_compiler *c, const tw_function *kernel);
 /* Folds, shares equal ops, hoists from loops and drops dead code, as every other pass does too. */
 tw_function *tw_pass_simplify(tw_compiler *c, const tw_function *kernel);
 tw_function *tw_pass_carry_drift(tw_compiler *c, const tw_function *kernel);
@@ -20,6 +22,10 @@ tw_function *tw_pass_fuse_products(tw_compiler *c, const tw_function *kernel, bo
 /* For a target with no copy engine: turns block ops into masked loads, stores and atomics. The
    address and alias analyses know only those. Returns `kernel` itself if it has no block op. */
 tw_function *tw_pass_spell_blocks(tw_compiler *c, tw_function *kernel);
+
+/* For a target that does not run PTX: turns inline assembly into ordinary ops, or refuses it.
+   Returns `kernel` itself if it has none. */
+tw_function *tw_pass_emulate_ptx(tw_compiler *c, tw_function *kernel);
 
 /* Supplies the prelude's scalar functions; the signature is tw_front_scalar_body's. */
 typedef tw_function *tw_body_supplier(tw_compiler *c, const char *name, const tw_dtype *dtypes,

@@ -16,6 +16,20 @@ def _from_e2m1(code):
     return (bits | ((code & 8) << 28)).to(tl.float32, bitcast=True)
 
 
+def _from_e2m1_body(code):
+    return _from_e2m1(code.to(tl.int32))
+
+
+def _to_e2m1_body(x):
+    """Rounds to nearest even and saturates. NaN gives the largest positive number."""
+    size = tl.abs(x)
+    code = tl.zeros_like(x).to(tl.uint8)
+    for below_even, below_odd in ((0.75, 0.25), (1.75, 1.25), (3.5, 2.5)):
+        code += (size >= below_even).to(tl.uint8) + (size > below_odd).to(tl.uint8)
+    sign = (x.to(tl.uint32, bitcast=True) >> 31 << 3).to(tl.uint8)
+    return tl.where(x == x, (code + (size > 5).to(tl.uint8)) | sign, 7)
+
+
 def _from_e8m0(code):
     bits = tl.maximum(code.to(tl.int32) << 23, 0x400000)  # 2^-127 is subnormal
     return tl.where(code == 255, float("nan"), bits.to(tl.float32, bitcast=True))

@@ -23,6 +23,7 @@ static const struct {
 } options[] = {
     {TW_KEY_DEBUG, "debug"},
     {TW_KEY_FORM_FMA, "enable_fp_fusion"},
+    {TW_KEY_WIDE_ADDRESSES, "wide_addresses"},
 };
 
 /* Moves both past one parameter's value. */

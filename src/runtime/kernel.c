@@ -1,6 +1,7 @@
 /* Making and freeing kernels. A kernel copies its signature into an arena of its own. */
 #include "runtime/kernel.h"
 
+#include "base/environment.h"
 #include "device/device.h"
 #include "front/module.h"
 #include "runtime/variant.h"
@@ -133,6 +134,7 @@ static tw_status finish_creation(creation *job, tw_kernel **kernel)
 {
     atomic_init(&job->kernel->references, 1);
     atomic_init(&job->kernel->families, NULL);
+    job->kernel->wide_addresses = tw_environment_flag("TILEWRIGHT_WIDE_ADDRESSES");
     tw_status status = tw_compiler_run(&job->kernel->arena, describe_kernel, job);
     if (status == TW_OK)
         *kernel = job->kernel;

@@ -38,6 +38,7 @@ struct tw_kernel {
     int parameter_count;
     int positional_count; /* how many parameters come before any variadic or keyword-only one */
     int variadic;         /* the index of the variadic parameter, or -1 */
+    bool wide_addresses;  /* the option's default, from the environment */
     tw_host host;
     void *function;
     tw_module *module; /* may be NULL */

@@ -9,7 +9,8 @@
 enum {
     TW_MAX_KEY_WORDS = 2048,
     TW_KEY_DEBUG = 1,
-    TW_KEY_FORM_FMA = 2
+    TW_KEY_FORM_FMA = 2,
+    TW_KEY_WIDE_ADDRESSES = 4
 };
 
 typedef enum tw_head_kind {

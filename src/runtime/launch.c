@@ -107,6 +107,7 @@ static void decode(tw_compiler *c, void *data)
         .count = (size_t)job->family->kernel->parameter_count,
         .debug = job->family->words[0] & TW_KEY_DEBUG,
         .enable_fp_fusion = job->family->words[0] & TW_KEY_FORM_FMA,
+        .wide_addresses = job->family->words[0] & TW_KEY_WIDE_ADDRESSES,
     };
 }
 

@@ -2,7 +2,7 @@
 
 #include <tilewright/args.h>
 
-/* The options of Triton's back ends, commonest first. Only two mean anything on a CPU.
+/* The options of Triton's back ends, commonest first, and one of our own.
    tw_kernel_match promises the places of the first four. */
 static const char *const launch_options[] = {
     "num_warps",
@@ -11,6 +11,7 @@ static const char *const launch_options[] = {
     "maxnreg",
     "debug",
     "enable_fp_fusion",
+    "wide_addresses",
     "allow_flush_denorm",
     "allowed_dot_input_precisions",
     "arch",
@@ -104,6 +105,8 @@ static tw_status match_option(const tw_kernel *kernel, const char *name, const t
         return read_switch(name, value, &matched->debug);
     if (same_name(name, "enable_fp_fusion"))
         return read_switch(name, value, &matched->form_fma);
+    if (same_name(name, "wide_addresses"))
+        return read_switch(name, value, &matched->wide_addresses);
     if (same_name(name, "ir_override") && value->kind != TW_ARG_NONE)
         return tw_fail(TW_ERROR_VALUE,
                        "%s() cannot take 'ir_override': Tilewright compiles kernels from their "
@@ -167,6 +170,7 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
     int positional = (int)(call->count - call->name_count);
     matched->debug = call->debug;
     matched->form_fma = !call->without_fp_fusion;
+    matched->wide_addresses = call->wide_addresses || kernel->wide_addresses;
     if (positional > kernel->positional_count && kernel->variadic < 0)
         return fail_count(kernel, positional);
     match_positions(kernel, args, positional, matched);

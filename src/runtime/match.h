@@ -7,6 +7,7 @@
 typedef struct tw_matched {
     bool debug;
     bool form_fma;
+    bool wide_addresses;
     tw_arg rest;                            /* the variadic parameter's tuple */
     const tw_arg *values[TW_MAX_ARGUMENTS]; /* one for each parameter, defaults included */
 } tw_matched;

@@ -160,8 +160,9 @@ tw_status tw_specialise(const tw_kernel *kernel, const tw_matched *matched, bool
     specialiser s = {.key = key, .frame = frame, .types_are_values = types_are_values};
     tw_frame_start(frame, kernel);
     key->word_count = 0;
-    tw_key_add(key,
-               (matched->debug ? TW_KEY_DEBUG : 0) | (matched->form_fma ? TW_KEY_FORM_FMA : 0));
+    tw_key_add(key, (matched->debug ? TW_KEY_DEBUG : 0) |
+                        (matched->form_fma ? TW_KEY_FORM_FMA : 0) |
+                        (matched->wide_addresses ? TW_KEY_WIDE_ADDRESSES : 0));
     for (int i = 0; i < kernel->parameter_count; i++) {
         frame->parameter = i;
         s.parameter = &kernel->parameters[i];

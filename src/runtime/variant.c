@@ -113,7 +113,10 @@ tw_front_request tw_family_request(const tw_family *family, const tw_binding *bi
 
 tw_compile_options tw_family_options(const tw_family *family)
 {
-    return (tw_compile_options){.form_fma = family->words[0] & TW_KEY_FORM_FMA};
+    return (tw_compile_options){
+        .form_fma = family->words[0] & TW_KEY_FORM_FMA,
+        .wide_addresses = family->words[0] & TW_KEY_WIDE_ADDRESSES,
+    };
 }
 
 typedef struct decoding {

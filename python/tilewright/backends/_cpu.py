@@ -19,6 +19,7 @@ class CPUOptions:
     enable_fp_fusion: bool = dataclasses.field(
         default_factory=lambda: knobs.language.default_fp_fusion
     )
+    wide_addresses: bool = False
     # Callers set these and read them back, but they change nothing on a CPU.
     num_warps: int = 4
     num_stages: int = 3

@@ -20,7 +20,9 @@ _Hook = Callable[[Any], object] | None
 
 # They change nothing on a CPU, but programs read them back. In the order of tw_kernel_match.
 GPU_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
-_LAUNCH_OPTIONS = frozenset((*GPU_OPTIONS, "debug", "enable_fp_fusion", "ir_override"))
+_LAUNCH_OPTIONS = frozenset(
+    (*GPU_OPTIONS, "debug", "enable_fp_fusion", "ir_override", "wide_addresses")
+)
 
 
 class ASTSource:
