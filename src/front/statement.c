@@ -95,10 +95,11 @@ static const part *evaluate_part(tw_front *f, const tw_node *node)
     f->depth--;
     tw_front_locate(f, node);
     tw_ref whole = p->whole->value;
-    if (whole->kind != TW_OBJECT_TENSOR || !whole->value->type.rank)
+    bool is_tile = whole->kind == TW_OBJECT_TENSOR && whole->value->type.rank;
+    if (!is_tile && whole->kind != TW_OBJECT_TUPLE)
         tw_front_fail(f,
-                      "only a tile's elements can be assigned, but this is %s; write memory with "
-                      "tl.store, or build a new tuple",
+                      "only the items of a tile or a tuple can be assigned, but this is %s; write "
+                      "memory with tl.store",
                       tw_object_describe(f, whole));
     p->value = tw_subscript(f, whole, p->index);
     return p;

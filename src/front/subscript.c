@@ -246,8 +246,19 @@ static tw_value *replace_from(tw_front *f, tw_value *x, const tw_ref *by_axis, i
     return replace_span(b, x, axis, s, replace_from(f, old, by_axis, axis + 1, value));
 }
 
+static tw_ref replace_item(tw_front *f, tw_ref tuple, tw_ref index, tw_ref value)
+{
+    if (index->kind == TW_OBJECT_SLICE)
+        tw_front_fail(f, "a slice of a tuple cannot be assigned; join slices with `+`");
+    tw_ref *items = TW_COPY_ARRAY(f->c, tw_ref, tuple->items, tuple->count);
+    items[position(f, index, tuple->count)] = value;
+    return tw_object_refill(f, tuple, items);
+}
+
 tw_ref tw_subscript_replace(tw_front *f, tw_ref x, tw_ref index, tw_ref value)
 {
+    if (x->kind == TW_OBJECT_TUPLE)
+        return replace_item(f, x, index, value);
     tw_type selected = tw_subscript(f, x, index)->value->type;
     if (tw_object_is_number(value))
         value = tw_tensor_constant(f, value, x->element);

@@ -98,3 +98,16 @@ def test_a_named_tuple_gives_a_changed_copy():
 def test_a_declared_constant_stays_one_in_a_named_expression():
     code = "n: tl.constexpr\n(n := 2)\ntl.full((), isinstance(n, tl.constexpr), tl.int1)"
     check(code, np.True_)
+
+
+def test_assigning_an_item_rebinds_the_tuple():
+    x = np.arange(4, dtype=np.int32)
+    code = """
+        sums = [x, (x, 5)]
+        before = sums
+        for i in range(n):
+            sums[0] += i
+            sums[-1][0][1] = i
+        sums[0] + 10 * sums[1][0] + 100 * before[0]
+    """
+    check(code, x + 6 + 10 * np.array([0, 3, 2, 3], np.int32) + 100 * x, x=x, n=4)
