@@ -20,7 +20,8 @@ typedef struct {
 static void check_size(tw_compiler *c, const tw_region *region, tally *so_far)
 {
     TW_EACH_OP (op, region) {
-        so_far->steps += op->regions[0] || op->code == TW_OP_DOT || tw_op_has(op, TW_UPDATES);
+        so_far->steps +=
+            tw_op_region_count(op) > 0 || op->code == TW_OP_DOT || tw_op_has(op, TW_UPDATES);
         if (so_far->steps > MAX_STEPS)
             tw_status_raise(
                 c, TW_ERROR_LIMIT, op->loc,

@@ -231,10 +231,10 @@ static tw_value *replace_from(tw_front *f, tw_value *x, const tw_ref *by_axis, i
                               tw_value *value)
 {
     tw_builder *b = &f->b;
-    while (axis < x->type.rank && !by_axis[axis])
-        axis++;
     if (axis == x->type.rank)
         return tw_ir_reshape(b, value, x->type);
+    if (!by_axis[axis])
+        return replace_from(f, x, by_axis, axis + 1, value);
     tw_value *at = run_time_position(f, by_axis[axis], x->type.shape[axis]);
     if (at) {
         tw_value *index = tw_ir_broadcast(b, at, tw_type_with_length(f->c, x->type, axis, 1));

@@ -64,6 +64,7 @@ tw_value *tw_ptx_piece(tw_builder *b, tw_value *whole, int index, tw_dtype dtype
 
 tw_value *tw_ptx_join(tw_builder *b, tw_value *const *pieces, int count)
 {
+    TW_INVARIANT(b->c, count > 0);
     if (count == 1)
         return as_register(b, pieces[0]);
     int width = width_of(pieces[0]->type.dtype);
@@ -204,6 +205,7 @@ static tw_value *take_lane(tw_ptx *p, tw_value *tile, int first, int pack)
 /* The reverse of take_lane. */
 static tw_value *merge_lanes(tw_builder *b, tw_value *const *lanes, int pack, tw_type type)
 {
+    TW_INVARIANT(b->c, lanes[0]);
     if (pack == 1)
         return lanes[0];
     int32_t runs = lanes[0]->type.shape[0];

@@ -174,7 +174,7 @@ static void mark_op(widener *w, const tw_op *op)
         mark_counter(w, op);
         break;
     default:
-        if (op->result_count == 1 && !op->regions[0])
+        if (op->result_count == 1 && !tw_op_region_count(op))
             mark_value_op(w, op);
     }
     for (int i = 0; tw_op_is_control(op) && i < op->result_count; i++)
@@ -273,6 +273,7 @@ static const tw_op *rebuild_control(tw_rewriter *r, const tw_op *op)
         tw_region *condition = rewrite_region(r, op, 0);
         return tw_ir_while(r->b, operands.items, condition, rewrite_region(r, op, 1));
     }
+    TW_INVARIANT(r->b->c, operands.items);
     for (int i = 0; i < TW_FOR_CARRIED && needs_twin(r, op->regions[0]->arguments.items[0]); i++)
         operands.items[i] = wide(r, op->operands[i]);
     return tw_ir_for(r->b, operands.items, (int)op->attributes[0], rewrite_region(r, op, 0));

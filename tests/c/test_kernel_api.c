@@ -271,6 +271,7 @@ static void check_specialisation(void *data, const tw_specialisation *found)
     assert_true(found->args[3].kind == TW_ARG_TYPE && !found->args[3].is_constexpr);
     assert_true(found->args[4].is_constexpr && found->args[4].as.integer.low == 8);
     assert_false(found->debug || found->enable_fp_fusion);
+    assert_true(found->wide_addresses);
 }
 
 static void a_call_is_specialised_without_compiling(void **state)
@@ -278,6 +279,7 @@ static void a_call_is_specialised_without_compiling(void **state)
     fixture *f = *state;
     int visits = 0;
     f->call.without_fp_fusion = true;
+    f->call.wide_addresses = true;
     assert_int_equal(tw_kernel_specialise(f->combine, &f->call, check_specialisation, &visits),
                      TW_OK);
     f->call.count = 2;

@@ -141,6 +141,7 @@ def test_a_matrix_product_keeps_block_ops_until_the_back_end():
     compiled = kernel[(2, 2)](*(TensorDescriptor.from_tensor(*pair) for pair in pairs))
     np.testing.assert_array_equal(c, a @ b.T)
     assert compiled.asm["optimised"].count("block_load") == 2
+    assert "memory memory" in compiled.asm["plan"], "the operands of dot are not read in place"
 
 
 def test_a_changed_block_shape_takes_effect():

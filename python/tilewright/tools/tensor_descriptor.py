@@ -70,4 +70,7 @@ class TensorDescriptor:
         # Read at each launch: autotuners' hooks change `block_shape` in place.
         block_shape = constexpr(tuple(self.block_shape))
         layout = (self.base, tuple(self.shape), tuple(self.strides), block_shape)
-        return _Argument((*layout, self.padding == "nan", constexpr(self.round_f32_to_tf32)))
+        # `dot` reads a block in place only if its padding is known to be zero.
+        return _Argument(
+            (*layout, constexpr(self.padding == "nan"), constexpr(self.round_f32_to_tf32))
+        )
