@@ -88,7 +88,11 @@ def _as_summand(x, dtype):
 
 
 def sum(input, axis=None, keep_dims=False, dtype=None):
-    return tl.reduce(_as_summand(input, dtype), axis, _add_pair, keep_dims)
+    summands = _as_summand(input, dtype)
+    # A long running total in 16 bits stops growing, which a GPU's tree of additions avoids.
+    if summands.dtype == tl.float16 or summands.dtype == tl.bfloat16:
+        return tl.reduce(summands.to(tl.float32), axis, _add_pair, keep_dims).to(summands.dtype)
+    return tl.reduce(summands, axis, _add_pair, keep_dims)
 
 
 def xor_sum(input, axis=None, keep_dims=False):

@@ -44,3 +44,16 @@ def test_a_combiner_may_not_compute_with_a_tile():
 
     with pytest.raises(tw.CompilationError, match="build tiles outside it"):
         total[(1,)](np.zeros(8, np.int32))
+
+
+@pytest.mark.parametrize("dtype", [tl.float16, tl.bfloat16])
+def test_a_long_sum_of_narrow_floats_does_not_stall(dtype):
+    @tw.jit
+    def total(x_ptr, out_ptr, DTYPE: tl.constexpr):
+        result = tl.sum(tl.load(x_ptr + tl.arange(0, 2**18)).to(DTYPE))
+        tl.static_assert(result.dtype == DTYPE)
+        tl.store(out_ptr, result)
+
+    out = np.zeros(1, np.float32)
+    total[(1,)](np.full(2**18, 0.125, np.float32), out, dtype)
+    assert out[0] == 2**15
