@@ -170,7 +170,9 @@ def test_launches_return_to_c_once_no_hook_is_set(out, x):
 
 def test_fusion_can_be_forced_off(scale, out, x):
     knobs.language.force_disable_fp_fusion = True
-    assert not scale[(1,)](out, x, 8, 8, enable_fp_fusion=True).metadata.enable_fp_fusion
+    launched = scale[(1,)](out, x, 8, 8, enable_fp_fusion=True)
+    assert not launched.metadata.enable_fp_fusion
+    assert triton.compile(launched.src, options={"enable_fp_fusion": True}).hash == launched.hash
 
 
 def test_async_warmup(scale, out, x):

@@ -100,6 +100,8 @@ class ASTSource:
 
         fn = self.fn
         values = [self._stand_in((p.num,), self.signature.get(p.name)) for p in fn.params]
+        if knobs.language.force_disable_fp_fusion:
+            options = {**options, "enable_fp_fusion": False}
         args, kwargs = arrange(fn, values, options)
         knobs._update_launcher()
         compiled: CompiledKernel = fn._run_without_hooks(*args, grid=None, warmup=True, **kwargs)
