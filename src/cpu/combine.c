@@ -108,18 +108,6 @@ void tw_lower_map(tw_nest *n, const tw_task *task)
     }
 }
 
-/* The one op of a combiner such as `a + b`, else NULL. */
-static const tw_op *simple_combiner(const tw_op *op)
-{
-    const tw_region *region = op->regions[0];
-    const tw_op *only = region->first;
-    if (op->result_count != 1 || !only || only != region->last || only->operand_count != 2 ||
-        region->yields.items[0]->op != only || only->operands[0] == only->operands[1])
-        return NULL;
-    bool on_arguments = only->operands[0]->region == region && only->operands[1]->region == region;
-    return on_arguments ? only : NULL;
-}
-
 static bool ignores_nan(const tw_op *combiner)
 {
     return combiner && tw_dtype_is_float(combiner->results[0]->type.dtype) &&
@@ -129,7 +117,7 @@ static bool ignores_nan(const tw_op *combiner)
 /* The bits of the value that leaves every other unchanged, if one is known. */
 static bool find_identity(const tw_op *op, uint64_t *bits)
 {
-    const tw_op *combiner = simple_combiner(op);
+    const tw_op *combiner = tw_op_simple_combiner(op);
     if (!combiner)
         return false;
     tw_dtype dtype = combiner->results[0]->type.dtype;
@@ -179,7 +167,7 @@ static tw_value **combine(tw_nest *n, const tw_task *task, tw_value *const *earl
         arguments[count + i] = later[i];
     }
     tw_value **results = new_values(n, count);
-    const tw_op *combiner = simple_combiner(op);
+    const tw_op *combiner = tw_op_simple_combiner(op);
     if (op->code == TW_OP_REDUCE && ignores_nan(combiner))
         results[0] =
             tw_lower_float_extreme(l->b, combiner->code == TW_OP_MAX, earlier[0], later[0]);

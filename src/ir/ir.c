@@ -165,6 +165,17 @@ void tw_op_captures(tw_compiler *c, const tw_op *op, tw_values *captures)
     capture_in_regions(c, op, op->parent->depth, captures);
 }
 
+const tw_op *tw_op_simple_combiner(const tw_op *op)
+{
+    const tw_region *region = op->regions[0];
+    const tw_op *only = region->first;
+    if (op->result_count != 1 || !only || only != region->last || only->operand_count != 2 ||
+        region->yields.items[0]->op != only || only->operands[0] == only->operands[1])
+        return NULL;
+    bool on_arguments = only->operands[0]->region == region && only->operands[1]->region == region;
+    return on_arguments ? only : NULL;
+}
+
 void tw_op_remove(tw_op *op)
 {
     *(op->previous ? &op->previous->next : &op->parent->first) = op->next;

@@ -111,6 +111,8 @@ int tw_op_region_count(const tw_op *op);
 unsigned tw_op_effects(const tw_op *op);
 /* Appends each value that the op's regions use from outside them, once per use. */
 void tw_op_captures(tw_compiler *c, const tw_op *op, tw_values *captures);
+/* For a reduction or scan: the one op of a combiner such as `a + b`, else NULL. */
+const tw_op *tw_op_simple_combiner(const tw_op *op);
 void tw_op_remove(tw_op *op);
 
 /* The defining op if it has that code, else NULL. */

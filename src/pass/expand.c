@@ -219,6 +219,30 @@ static void lift_branch(tw_rewriter *r, const tw_op *op)
         r->copies[op->results[i]->id] = tw_ir_select(r->b, condition, yes[i], no[i]);
 }
 
+static bool is_narrow_sum(const tw_op *op)
+{
+    bool combines = op->code == TW_OP_REDUCE || op->code == TW_OP_SCAN;
+    const tw_op *combiner = combines ? tw_op_simple_combiner(op) : NULL;
+    return combiner && combiner->code == TW_OP_ADD &&
+           tw_dtype_is_narrow(op->results[0]->type.dtype);
+}
+
+/* A running sum in a narrow float soon stops growing, where a GPU's tree of sums would not. */
+static tw_value *sum_widely(tw_rewriter *r, const tw_op *op)
+{
+    tw_value *tile = widen(r, tw_rewrite_operand(r, op, 0));
+    tw_region *combine = tw_ir_open(r->b, true);
+    tw_value *so_far = tw_ir_argument(r->b, combine, tw_type_scalar(TW_F32));
+    tw_value *sum =
+        tw_ir_binary(r->b, TW_OP_ADD, so_far, tw_ir_argument(r->b, combine, so_far->type));
+    tw_ir_close(r->b, &sum, 1);
+    int axis = (int)op->attributes[0];
+    const tw_op *wide = op->code == TW_OP_REDUCE
+                            ? tw_ir_reduce(r->b, &tile, 1, axis, combine)
+                            : tw_ir_scan(r->b, &tile, 1, axis, op->attributes[1], combine);
+    return convert(r, wide->results[0], op->results[0]->type.dtype, TW_ROUND_NEAREST);
+}
+
 /* Flattens a combiner's branches, so that a back end can apply it to whole vectors. */
 static void expand_combining(tw_rewriter *r, const tw_op *op)
 {
@@ -247,6 +271,8 @@ static void visit(tw_rewriter *r, const tw_op *op)
         tw_value **tiles = lifted_values(r, op->operands, op->operand_count);
         tw_value *all = active_lanes(r, tiles[0]->type);
         tw_rewrite_results(r, op, lift_region(r, op->regions[0], tiles, all));
+    } else if (is_narrow_sum(op)) {
+        r->copies[op->results[0]->id] = sum_widely(r, op);
     } else if (op->code == TW_OP_REDUCE || op->code == TW_OP_SCAN) {
         expand_combining(r, op);
     } else {

@@ -402,3 +402,20 @@ def test_a_huge_integer_rounds_to_bfloat16_once(dtype):
     check("x.to(tl.bfloat16).to(tl.float32)", nearest, x=x)
     if dtype is np.int64:
         check("x.to(tl.bfloat16).to(tl.float32)", -nearest, x=-x)
+
+
+@tilewright.jit
+def plus(a, b):
+    return a + b
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("shape", [(1 << 15, 16), (16, 1 << 15)])
+def test_a_long_sum_of_narrow_floats_does_not_stall(dtype, shape):
+    code = f"tl.reduce(x.to(tl.{dtype}), {np.argmax(shape)}, plus).to(tl.float32)"
+    check(code, np.full(16, 1 << 15, np.float32), x=np.ones(shape, np.float32), plus=plus)
+
+
+def test_a_running_sum_of_float16_is_rounded_once():
+    x = np.ones((3000, 16), np.float16)
+    check("tl.cumsum(x, 0)", x.cumsum(0, float32).astype(float16), x=x)
