@@ -71,7 +71,7 @@ def compare(number, buffer, found):
     )
 
 
-def check(kernel, grid, buffers, arguments, fuses):
+def check(kernel, grid, buffers, arguments, options):
     placed = [guarded(buffer.before, buffer.ends_at_guard) for buffer in buffers]
 
     def passed(argument):
@@ -83,7 +83,7 @@ def check(kernel, grid, buffers, arguments, fuses):
             return Address(view, dtype)
         return view.view(np.bool_) if dtype == "int1" else view
 
-    kernel[grid](*map(passed, arguments), enable_fp_fusion=fuses)
+    kernel[grid](*map(passed, arguments), **options)
     for number, (array, margin) in enumerate(placed):
         compare(number, buffers[number], array)
         assert np.all(margin == FILLER), f"buffer {number} was written out of bounds"

@@ -89,13 +89,15 @@ def array_text(array):
 
 class Launch:
     def __init__(self, kernel):
-        Tile.rounded_products = Tile.delicate_sums = 0
+        Tile.rounded_products = Tile.delicate_sums = Tile.wraps = 0
         memory = simulate(kernel)
         self.seed, self.grid = kernel.seed, kernel.grid
         self.buffers, self.arguments, self.preamble = [], {}, []
         body = kernel.body()
         words = set(re.findall(r"\w+", body))
-        self.fuses = not Tile.rounded_products and not ("dot" in words and Tile.delicate_sums)
+        fuses = not Tile.rounded_products and not ("dot" in words and Tile.delicate_sums)
+        is_wide = not Tile.wraps and self.seed % 3 == 0
+        self.options = {"enable_fp_fusion": fuses, "wide_addresses": is_wide}
         views = [view for view in kernel.views if view.name in words]
         for allocation in dict.fromkeys(view.allocation for view in views):
             self.place(allocation, [v for v in views if v.allocation is allocation], memory)
@@ -137,7 +139,7 @@ class Launch:
         exec(compile(self.source, file, "exec"), names)
         try:
             harness.check(
-                names["kernel"], self.grid, self.buffers, self.arguments.values(), self.fuses
+                names["kernel"], self.grid, self.buffers, self.arguments.values(), self.options
             )
         finally:
             del linecache.cache[file]
@@ -153,5 +155,5 @@ class Launch:
             f"{inspect.getsource(harness)}\n\nimport base64\nimport zlib\n\nimport tilewright\n\n"
             f"buffers = [\n{buffers}]\n\n\n# Seed {self.seed}\n{self.source}\n\n"
             f"arguments = [\n{arguments}]\n"
-            f"check(kernel, {self.grid}, buffers, arguments, fuses={self.fuses})\n"
+            f"check(kernel, {self.grid}, buffers, arguments, {self.options})\n"
         )

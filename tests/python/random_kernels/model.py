@@ -9,7 +9,7 @@ import numpy as np
 
 from . import dtypes
 from .dtypes import BF16, BOOL, F32, F64, I32, U32, require
-from .tiles import Tile, as_tile, is_pointer, unify
+from .tiles import Tile, as_tile, is_pointer, note_wraps, unify
 
 # Functions that a kernel may call. Python runs them as they are.
 HELPERS = {
@@ -182,11 +182,15 @@ class Language:
     max, min = extreme(np.fmax), extreme(np.fmin)
     argmax, argmin = position_of(np.fmax), position_of(np.fmin)
     sqrt, floor, ceil = float_function(np.sqrt), float_function(np.floor), float_function(np.ceil)
-    abs = rearrangement(np.abs)
     broadcast_to = rearrangement(np.broadcast_to)
     reshape = rearrangement(np.reshape)
     permute = trans = rearrangement(np.transpose)
     flip = rearrangement(np.flip)
+
+    @staticmethod
+    def abs(tile):
+        note_wraps(np.abs, tile.dtype, tile.data)
+        return tile.rearranged(np.abs(tile.data))
 
     @staticmethod
     def advance(block, steps):

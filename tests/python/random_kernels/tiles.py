@@ -3,13 +3,15 @@
 import numpy as np
 
 from . import dtypes
-from .dtypes import BOOL, F32, F64, convert, require
+from .dtypes import BOOL, F32, F64, I32, convert, require
 
 
 class Tile:
     # Counts of the float operations so far whose results fusion might change.
     rounded_products = 0
     delicate_sums = 0  # if the terms of a `dot` were added to one operand singly
+    # Of the int32 operations that overflowed, whose results wide addresses might change.
+    wraps = 0
 
     def __init__(self, data, dtype):
         self.data = np.asarray(data, dtype.holder)
@@ -38,11 +40,18 @@ class Tile:
         return bool(self.data)
 
     def __neg__(self):
+        note_wraps(np.negative, self.dtype, self.data)
         return self if self.dtype is BOOL else self.rearranged(-self.data)
 
     def __invert__(self):
         require(self.dtype.is_integer, "~ of a float")
         return self.rearranged(~self.data)
+
+
+def note_wraps(function, dtype, *operands):
+    if dtype is I32:
+        exact = function(*(operand.astype(np.float64) for operand in operands))
+        Tile.wraps += bool(np.any((exact < I32.lowest) | (exact > I32.highest)))
 
 
 def as_tile(value, dtype=None):
@@ -75,6 +84,7 @@ def offset(pointer, count):
 def arithmetic(function, x, y, dtype):
     if dtype is BOOL:
         return Tile(function(x.astype(np.uint8), y.astype(np.uint8)) & 1, BOOL)
+    note_wraps(function, dtype, x, y)
     data = function(x, y)
     return Tile(convert(data, dtype) if dtype is dtypes.BF16 else data, dtype)
 
@@ -129,6 +139,7 @@ def remainder(a, b):
 def quotient(a, b):
     x, y, dtype = unify(a, b, divides=True)
     require(dtype.is_integer and dtype is not BOOL, "// of floats or bools")
+    note_wraps(np.divide, dtype, x, np.where(y == 0, 1, y))
     return Tile(np.where(y == 0, 0, (x - remainder(a, b).data) // y), dtype)
 
 
@@ -146,6 +157,8 @@ def shift(function):
         x, y, dtype = unify(a, b)
         require(dtype.is_integer and dtype is not BOOL, "a shift of floats or bools")
         require(as_tile(a).dtype.kind == dtype.kind, "a shift whose operand changes its sign")
+        if function is np.left_shift:
+            note_wraps(lambda x, y: x * 2 ** np.where(y < 0, 32, np.minimum(y, 32)), dtype, x, y)
         is_inside = (y >= 0) & (y < dtype.bits)
         emptied = function(function(x, dtype.bits - 1), 1)
         return Tile(np.where(is_inside, function(x, np.where(is_inside, y, 0)), emptied), dtype)
