@@ -50,6 +50,9 @@ typedef struct tw_host {
        compilation's time and reads nothing of the host's, so that it can give up its own lock. */
     void (*suspend)(void *data);
     void (*resume)(void *data);
+
+    /* Receives what tl.static_print writes. If it is NULL, that goes to standard output. */
+    tw_status (*print)(void *state, const char *text);
 } tw_host;
 
 /* Records why a callback failed and returns TW_ERROR_HOST. The compiler adds the position. */

@@ -150,6 +150,13 @@ static tw_status operate(void *state, const char *name, const tw_arg *args, size
     return deliver(converter, answer, NULL, result);
 }
 
+static tw_status print(void *state, const char *text)
+{
+    twp_converter *converter = state;
+    PyObject *answer = PyObject_CallMethod(converter->owner, "print", "y", text);
+    return twp_keep(converter, answer) ? TW_OK : fail();
+}
+
 tw_host twp_host_table(PyObject *host)
 {
     return (tw_host){
@@ -165,5 +172,6 @@ tw_host twp_host_table(PyObject *host)
         .operate = operate,
         .suspend = twp_gil_suspend,
         .resume = twp_gil_resume,
+        .print = print,
     };
 }

@@ -348,6 +348,9 @@ class Session:
             return self._host.item(*values)
         return (_CONVERSIONS.get(name) or getattr(operator, name))(*values)
 
+    def print(self, text: bytes) -> None:
+        print(text.decode(errors="replace"), end="", flush=True)
+
     def classify(self, value: object, index: int, is_constant: bool, compile_only: bool) -> Answer:
         if isinstance(value, tensor):
             if self._tokens.get(value._token) is not value:

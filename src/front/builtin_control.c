@@ -1,8 +1,6 @@
 /* The grid, ranges, hints, printing and assertions. */
 #include "front/builtin.h"
 
-#include <stdio.h>
-
 enum {
     GRID_RANK = 3,
     MOST_STAGES = 1024
@@ -62,8 +60,7 @@ static tw_ref run_static_print(tw_front *f, const tw_call *call)
     for (int i = 0; i < values->count; i++)
         tw_text_printf(&line, "%s%s", i ? separator : "", tw_object_str(f, values->items[i]));
     tw_text_add(&line, tw_call_has(call, 2) ? tw_call_string(f, call, 2) : "\n");
-    (void)fputs(tw_text_string(&line), stdout);
-    (void)fflush(stdout);
+    tw_host_print(f, tw_text_string(&line));
     return &tw_none;
 }
 

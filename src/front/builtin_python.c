@@ -2,6 +2,7 @@
 #include "front/builtin.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static tw_ref run_len(tw_front *f, const tw_call *call)
 {
@@ -197,7 +198,8 @@ static bool is_builtin_instance(tw_front *f, const tw_call *call, tw_ref x, tw_r
     if (tw_object_is_builtin(type, "tl.constexpr"))
         return x->kind != TW_OBJECT_TENSOR && !tw_object_is_aggregate(x);
     if (tw_object_is_builtin(type, "tl.constexpr_type") ||
-        tw_object_is_builtin(type, "tl.tuple_type"))
+        tw_object_is_builtin(type, "tl.tuple_type") ||
+        tw_object_is_builtin(type, "tl.tensor_descriptor_type"))
         return x->kind == TW_OBJECT_RECORD && tw_object_same(f, x->items[0], type);
     if (tw_object_is_builtin(type, "tl.pointer_type"))
         return x->kind == TW_OBJECT_TYPE && !x->type.rank && x->type.element.pointer_depth;
@@ -241,6 +243,12 @@ static tw_ref run_next_power_of_2(tw_front *f, const tw_call *call)
     while (power->integer < least)
         power = tw_number_binary(f, TW_TOKEN_PLUS, power, power);
     return power;
+}
+
+static tw_ref run_getenv(tw_front *f, const tw_call *call)
+{
+    const char *value = getenv(tw_call_string(f, call, 0));
+    return value ? tw_object_text(f, value) : call->args[1];
 }
 
 enum {
@@ -293,6 +301,7 @@ const tw_builtin tw_python_builtins[] = {
     {"builtins.isinstance", "object, classinfo", run_isinstance, 0},
     {"triton.cdiv", "x, y", run_cdiv, 0},
     {"triton.next_power_of_2", "n", run_next_power_of_2, 0},
+    {"environ.get", "key, default=None", run_getenv, 0},
     {"math.sqrt", "x", run_math, SQRT},
     {"math.exp", "x", run_math, EXP},
     {"math.log", "x", run_math, LOG},

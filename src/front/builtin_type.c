@@ -107,6 +107,7 @@ const tw_builtin tw_type_builtins[] = {
     {"tl.tensor", "*args", run_annotation, 0},
     {"tl.tensor_descriptor", "*args", run_annotation, 0},
     {"tl.tensor_descriptor_base", "*args", run_annotation, 0},
+    {"tl.tensor_descriptor_type", "*args", run_annotation, 0},
     {"tl.dtype", "name", run_dtype, 0},
     {"tl.pointer_type", "element_ty, address_space=1, const=False", run_pointer_type, 0},
     {"tl.block_type", "element_ty, shape", run_block_type, 0},

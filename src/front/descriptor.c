@@ -113,6 +113,8 @@ tw_ref tw_descriptor_member(tw_front *f, tw_ref descriptor, const char *name)
         return tw_object_shape(f, block.rank, block.shape);
     if (strcmp(name, "block_type") == 0)
         return descriptor->items[BLOCK];
+    if (strcmp(name, "type") == 0)
+        return tw_record_descriptor_type(f, descriptor->items[BLOCK]);
     return strcmp(name, "dtype") == 0 ? tw_object_dtype(f, tw_element_number(block.dtype)) : NULL;
 }
 

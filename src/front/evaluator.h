@@ -131,6 +131,7 @@ tw_ref tw_record_or_tuple(tw_front *f, tw_ref *items, int count, const char *con
 /* NULL if there is no such member. */
 tw_ref tw_record_member(tw_front *f, tw_ref record, const char *name);
 tw_ref tw_record_constant_type(tw_front *f, tw_ref constant);
+tw_ref tw_record_descriptor_type(tw_front *f, tw_ref block_type);
 tw_ref tw_record_tuple_type(tw_front *f, tw_ref types, tw_ref names);
 
 /* call.c */
@@ -169,6 +170,7 @@ tw_ref tw_host_call(tw_front *f, tw_ref callee, const tw_arguments *arguments);
 tw_ref tw_host_operate(tw_front *f, const char *name, tw_ref x, tw_ref y);
 /* The same, refusing a result of any other kind. */
 tw_ref tw_host_convert(tw_front *f, const char *name, tw_ref x, tw_object_kind kind);
+void tw_host_print(tw_front *f, const char *text);
 
 /* statement.c and loop.c */
 

@@ -2,6 +2,7 @@
 #include "front/builtin.h"
 #include "front/prelude.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static void check(tw_front *f, tw_status status)
@@ -211,4 +212,14 @@ tw_ref tw_host_convert(tw_front *f, const char *name, tw_ref x, tw_object_kind k
     if (result->kind != kind)
         tw_front_fail(f, "%s() of a Python object gave nothing that a kernel can use", name);
     return result;
+}
+
+void tw_host_print(tw_front *f, const char *text)
+{
+    if (f->host->print) {
+        check(f, f->host->print(f->host_state, text));
+        return;
+    }
+    (void)fputs(text, stdout);
+    (void)fflush(stdout);
 }

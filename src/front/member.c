@@ -30,6 +30,7 @@ static const struct {
     {&tw_language_namespace, "PropagateNan", &nan_namespace},
     {&extra_namespace, "cuda", &extra_namespace},
     {&extra_namespace, "cpu", &extra_namespace},
+    {&extra_namespace, "hip", &extra_namespace},
     {&extra_namespace, "libdevice", &libdevice_namespace},
     {&nan_namespace, "NONE", &(const tw_object){TW_OBJECT_INT, .integer = 0}},
     {&nan_namespace, "ALL", &(const tw_object){TW_OBJECT_INT, .integer = PROPAGATE_ALL_NAN}},

@@ -210,6 +210,21 @@ static tw_ref follow_import(tw_front *f, const tw_node *alias)
     return value;
 }
 
+/* Libraries choose among definitions by the environment, which we can read as Python would. The
+   rest of `os` stays opaque. */
+static tw_ref environment_reader(tw_front *f, const tw_global *global, const char *attribute)
+{
+    static const tw_object environment = {TW_OBJECT_NAMESPACE, .text = "environ"};
+    const tw_nodes *path = &global->node->items;
+    if (!is_outside_import(global) || path->count != (attribute ? 1 : 2) ||
+        strcmp(path->items[0]->text, "os") != 0)
+        return NULL;
+    const char *name = attribute ? attribute : path->items[1]->text;
+    if (strcmp(name, "getenv") == 0)
+        return tw_member(f, &environment, "get");
+    return strcmp(name, "environ") == 0 ? &environment : NULL;
+}
+
 static tw_ref global_value(tw_module_reader *reader, const tw_global *global)
 {
     tw_front *f = &reader->front;
@@ -220,6 +235,7 @@ static tw_ref global_value(tw_module_reader *reader, const tw_global *global)
         node->kind == TW_NODE_AUGMENTED)
         return require_constant(f, tw_definition_assigned(f, define(reader, global), global->slot));
     tw_ref imported = node->kind == TW_NODE_ALIAS ? follow_import(f, node) : NULL;
+    imported = imported ? imported : environment_reader(f, global, NULL);
     return imported ? imported : opaque(f, global);
 }
 
@@ -277,6 +293,16 @@ static void answer_member(tw_compiler *c, void *data)
     const tw_global *global = tw_module_resolve(q->reader, q->scope->imported, NULL, q->name);
     if (global)
         answer_with(q, global);
+}
+
+static void answer_environment(tw_compiler *c, void *data)
+{
+    (void)c;
+    question *q = data;
+    tw_ref value = environment_reader(&q->reader->front, q->scope, q->name);
+    q->found = value != NULL;
+    if (value)
+        q->result = tw_host_export(&q->reader->front, value);
 }
 
 static tw_status ask_for_name(question q, void (*answer)(tw_compiler *c, void *data), bool *found,
@@ -355,9 +381,12 @@ static tw_status host_attribute(void *state, void *object, const char *name, boo
                                 tw_arg *result)
 {
     const tw_global *global = object;
+    question q = {state, global, .name = name};
     if (global->imported)
-        return ask_for_name((question){state, global, .name = name}, answer_member, found, result);
-    *found = false;
+        return ask_for_name(q, answer_member, found, result);
+    tw_status status = ask_for_name(q, answer_environment, found, result);
+    if (status != TW_OK || *found)
+        return status;
     return tw_module_is_kernel(global) ? TW_OK : refuse(state, global);
 }
 

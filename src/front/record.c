@@ -51,6 +51,13 @@ tw_ref tw_record_constant_type(tw_front *f, tw_ref constant)
     return tw_record_or_tuple(f, items, TW_COUNT_OF(items), fields);
 }
 
+tw_ref tw_record_descriptor_type(tw_front *f, tw_ref block_type)
+{
+    static const char *const fields[] = {class_field, "block_type"};
+    tw_ref items[] = {tw_builtin_find(f, "tl", "tensor_descriptor_type"), block_type};
+    return tw_record_or_tuple(f, items, TW_COUNT_OF(items), fields);
+}
+
 tw_ref tw_record_tuple_type(tw_front *f, tw_ref types, tw_ref names)
 {
     static const char *const fields[] = {class_field, "types", "fields"};

@@ -92,6 +92,17 @@ def rcp_ru(arg0):
     return div_ru(1.0, arg0)
 
 
+def _upper_word(x):
+    """Drops the lower 32 bits, and flushes a subnormal number to zero."""
+    bits = x.to(tl.int64, bitcast=True)
+    kept = tl.where(tl.abs(x) < 2.0**-1022, bits >> 63 << 63, bits >> 32 << 32)
+    return tl.where(x != x, x, kept.to(tl.float64, bitcast=True))
+
+
+def rcp64h(arg0):
+    return _upper_word(1.0 / _upper_word(tl.cast(arg0, tl.float64)))
+
+
 def sqrt_rn(arg0):
     return tl.sqrt(_as_float(arg0))
 

@@ -224,6 +224,16 @@ def test_kernels_see_the_users_other_files(path, imports, expression):
     assert output_of(compile_with_helpers(path, imports, expression)) == "15\n"
 
 
+@pytest.mark.parametrize("reader", ["os.environ.get", "os.getenv", "environ.get", "getenv"])
+def test_the_environment_chooses_among_definitions(reader, monkeypatch):
+    choice = "import os\nfrom os import environ, getenv\nSTEP = 1\n"
+    choice += f"if {reader}('KERNEL_FAST', '0') == '1':\n    STEP = 2"
+    monkeypatch.delenv("KERNEL_FAST", raising=False)
+    assert output_of(compile_with_helpers("k.py", choice, "STEP")) == "1\n"
+    monkeypatch.setenv("KERNEL_FAST", "1")
+    assert output_of(compile_with_helpers("k.py", choice, "STEP")) == "2\n"
+
+
 @pytest.mark.parametrize(
     ("imports", "expression", "message"),
     [

@@ -4,6 +4,12 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from triton.tools.ragged_tma import (
+    atomic_add_ragged,
+    create_ragged_descriptor,
+    load_ragged,
+    store_ragged,
+)
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 
@@ -205,3 +211,37 @@ def test_mistakes_are_explained(mistake, message):
 
     with pytest.raises(triton.CompilationError, match=message):
         kernel[(1,)](counting(16, dtype=np.int8), mistake)
+
+
+def test_a_descriptor_has_a_type():
+    @triton.jit
+    def kernel(out, first, second, other):
+        tl.static_assert(isinstance(first.type, tl.tensor_descriptor_type))
+        tl.static_assert(first.type == second.type and first.type != other.type)
+        tl.static_assert((first, out).type.types[0] == first.type)
+        block: tl.constexpr = first.type.block_type
+        store_whole(out, tl.full(block.shape, block.numel, block.element_ty))
+
+    out = np.zeros(8, np.float32)
+    blocks = ([2, 4], [2, 4], [4, 2])
+    kernel[(1,)](out, *(TensorDescriptor.from_tensor(counting(4, 4), block) for block in blocks))
+    assert out.tolist() == [8] * 8
+
+
+@pytest.mark.parametrize("axis", [0, 1, -2])
+def test_ragged_accesses_stop_at_the_end_of_their_slice(axis):
+    @triton.jit
+    def kernel(out, source, target, start, size, AXIS: tl.constexpr):
+        block = load_ragged(source, start, size, [0, 0, 0], AXIS)
+        store_whole(out, block)
+        store_ragged(target, start, size, [0, 0, 0], block + 1, AXIS)
+        atomic_add_ragged(target, start, size, [0, 0, 0], block + 1, AXIS)
+
+    x = counting(7, 7, 4)
+    out, y = np.zeros((4, 4, 4), np.float32), np.zeros_like(x)
+    kernel[(1,)](out, *(create_ragged_descriptor(t, [4, 4, 4], axis) for t in (x, y)), 2, 3, axis)
+    x, y, out = (np.moveaxis(t, axis, 0) for t in (x, y, out))
+    np.testing.assert_array_equal(out[:3], x[2:5, :4])
+    np.testing.assert_array_equal(y[2:5, :4], 2 * x[2:5, :4] + 2)
+    assert not out[3].any()
+    assert np.count_nonzero(y) == out[:3].size

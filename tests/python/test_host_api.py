@@ -6,6 +6,7 @@ import pickle
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ import torch
 import triton
 import triton.language as tl
 from triton import knobs
+from triton.runtime.cache import FileCacheManager, get_cache_manager
 from triton.runtime.jit import mangle_type
 from triton.tools.tensor_descriptor import TensorDescriptor
 
@@ -326,3 +328,26 @@ def test_a_grid_function_sees_this_launchs_arguments_however_it_reads_them(grid)
 def test_a_grid_function_that_reads_an_unknown_name(out):
     with pytest.raises(KeyError, match="absent"):
         count_programs[lambda meta: (meta["absent"],)](out, 2)
+
+
+def test_a_library_keeps_files_in_the_cache():
+    path = get_cache_manager("ab12").put("größe", "note.txt")
+    get_cache_manager("ab12").put_group("all", {"note": path})
+    assert Path(path).is_relative_to(knobs.cache.dir)
+    assert Path(get_cache_manager("ab12").get_file("note.txt")).read_bytes() == "größe".encode()
+    assert get_cache_manager("ab13").get_file("note.txt") is None
+    assert get_cache_manager("ab12").get_group("all") == {"note": path}
+    os.remove(path)
+    assert get_cache_manager("ab12").get_group("all") is None
+
+
+class OwnManager(FileCacheManager):
+    pass
+
+
+def test_the_environment_chooses_the_cache_manager(monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_MANAGER", f"{__name__}:OwnManager")
+    assert type(get_cache_manager("00")) is OwnManager
+    monkeypatch.setenv("TRITON_CACHE_MANAGER", "OwnManager")
+    with pytest.raises(ValueError, match="must be MODULE:CLASS"):
+        get_cache_manager("00")

@@ -111,3 +111,14 @@ def test_assigning_an_item_rebinds_the_tuple():
         sums[0] + 10 * sums[1][0] + 100 * before[0]
     """
     check(code, x + 6 + 10 * np.array([0, 3, 2, 3], np.int32) + 100 * x, x=x, n=4)
+
+
+def test_rcp64h_works_on_the_upper_word():
+    x = np.array([3, 2 + 2.0**-30, -0.0, 1e-310, -1e308, np.inf, np.nan])
+    third = float.fromhex("0x1.55555p-2")
+    check("libdevice.rcp64h(x)", np.array([third, 0.5, -np.inf, np.inf, -0.0, 0, np.nan]), x=x)
+
+
+def test_static_print_writes_through_sys_stdout(capsys):
+    kernel_of([], "tl.static_print('größe', 3, sep='=')")[(1,)]()
+    assert capsys.readouterr().out == "größe=3\n"

@@ -166,3 +166,10 @@ class tuple_type(Aggregate):
     __aggregate_fields__ = ("types", "fields")
     __aggregate_defaults__: ClassVar = {"fields": None}
     _parts_class = _parts_class(*__aggregate_fields__)
+
+
+class tensor_descriptor_type(Aggregate):
+    """The `.type` of a tensor descriptor."""
+
+    __aggregate_fields__ = ("block_type",)
+    _parts_class = _parts_class(*__aggregate_fields__)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _builtins, _types
 from ._aggregates import aggregate as _aggregate
-from ._aggregates import aggregate_replace, base_value, constexpr_type, tuple_type
+from ._aggregates import aggregate_replace, base_value, constexpr_type, tensor_descriptor_type, tuple_type
 from ._constexpr import constexpr
 from ._constexpr import unwrap as _unwrap_if_constexpr
 from ._types import (
@@ -59,6 +59,7 @@ def _collect_names() -> dict[str, Any]:
         get_int_dtype,
         pointer_type,
         tensor,
+        tensor_descriptor_type,
     )
     real = {value.__name__: value for value in classes} | {"tuple": _types.kernel_tuple}
     for name, value in real.items():

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 from . import core
 
+N_ROUNDS_DEFAULT = core.constexpr(10)
+
 globals().update(core._NAMES)
 
 if TYPE_CHECKING:

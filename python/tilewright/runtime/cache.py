@@ -4,8 +4,9 @@ import functools
 import os
 
 from .. import knobs
+from ._file_cache import CacheManager, FileCacheManager, get_cache_manager
 
-__all__ = ["knobs", "triton_key"]
+__all__ = ["CacheManager", "FileCacheManager", "get_cache_manager", "knobs", "triton_key"]
 
 
 @functools.cache

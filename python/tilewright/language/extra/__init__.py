@@ -1,5 +1,5 @@
 """Functions that Triton keeps apart by back end. Ours serve every back end."""
 
-from . import cpu, cuda, libdevice
+from . import cpu, cuda, hip, libdevice
 
-__all__ = ["cpu", "cuda", "libdevice"]
+__all__ = ["cpu", "cuda", "hip", "libdevice"]
