@@ -42,7 +42,8 @@ typedef struct tw_host {
                       size_t count, tw_arg *result);
     /* Applies an operator to values of which one at least is foreign. `name` is a function of
        Python's `operator` module ("add", "eq", "getitem", "truth", "contains"), or one of "str",
-       "int", "float", "len", "tuple", "getattr" and "isinstance". */
+       "int", "float", "len", "tuple", "getattr" and "isinstance". "getattr" is also asked of
+       constants, for such members as a string's methods. */
     tw_status (*operate)(void *state, const char *name, const tw_arg *args, size_t count,
                          tw_arg *result);
 

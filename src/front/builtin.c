@@ -95,6 +95,8 @@ tw_ref tw_builtin_call(tw_front *f, const tw_builtin *builtin, const tw_argument
     if (starts_with(call->name, "builtins."))
         call->name = strchr(call->name, '.') + 1;
     call->variant = builtin->variant;
+    for (int i = 0; i < arguments->values.count; i++)
+        call->positional_count += !arguments->names.items[i];
     int count = read_signature(builtin->signature, call->formals);
     tw_arguments_bind(f, call->name, arguments, call->formals, count, call->args);
     for (int i = 0; i < count; i++) {

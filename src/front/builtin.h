@@ -11,6 +11,7 @@ enum {
 typedef struct tw_call {
     const char *name; /* as the user's code called it */
     int variant;
+    int positional_count;
     tw_ref args[TW_MAX_BUILTIN_PARAMETERS]; /* one for each parameter */
     tw_formal formals[TW_MAX_BUILTIN_PARAMETERS];
 } tw_call;
@@ -51,6 +52,11 @@ tw_ref tw_call_sequence(tw_front *f, const tw_call *call, int index);
 /* Such a sequence of at most TW_MAX_RANK constant integers. Returns how many. */
 int tw_call_integers(tw_front *f, const tw_call *call, int index, int64_t *integers);
 tw_type tw_call_shape(tw_front *f, const tw_call *call, int index);
+
+/* builtin_math.c */
+
+/* TW_OP_MIN or TW_OP_MAX, as the `propagate_nan` argument at `index` changes it. */
+tw_opcode tw_call_extremum(tw_front *f, const tw_call *call, int index, tw_opcode code);
 
 /* descriptor.c */
 

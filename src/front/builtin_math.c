@@ -57,7 +57,7 @@ static tw_ref run_logical(tw_front *f, const tw_call *call)
 }
 
 /* tl.PropagateNan.NONE is zero. */
-static tw_opcode extremum_code(tw_front *f, const tw_call *call, int index, tw_opcode code)
+tw_opcode tw_call_extremum(tw_front *f, const tw_call *call, int index, tw_opcode code)
 {
     tw_ref mode = call->args[index];
     if (mode->kind == TW_OBJECT_FOREIGN)
@@ -70,15 +70,15 @@ static tw_opcode extremum_code(tw_front *f, const tw_call *call, int index, tw_o
 
 static tw_ref run_extremum(tw_front *f, const tw_call *call)
 {
-    tw_opcode code = extremum_code(f, call, 2, (tw_opcode)call->variant);
+    tw_opcode code = tw_call_extremum(f, call, 2, (tw_opcode)call->variant);
     return tw_tensor_extremum(f, code, call->args[0], call->args[1], call->name);
 }
 
 static tw_ref run_clamp(tw_front *f, const tw_call *call)
 {
-    tw_ref raised = tw_tensor_extremum(f, extremum_code(f, call, 3, TW_OP_MAX), call->args[0],
+    tw_ref raised = tw_tensor_extremum(f, tw_call_extremum(f, call, 3, TW_OP_MAX), call->args[0],
                                        call->args[1], call->name);
-    return tw_tensor_extremum(f, extremum_code(f, call, 3, TW_OP_MIN), raised, call->args[2],
+    return tw_tensor_extremum(f, tw_call_extremum(f, call, 3, TW_OP_MIN), raised, call->args[2],
                               call->name);
 }
 

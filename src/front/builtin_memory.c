@@ -85,10 +85,35 @@ static tw_ref read_other(tw_front *f, const tw_call *call, tw_element element)
     return tw_tensor_constant(f, tw_object_float(f, __builtin_nan("")), element);
 }
 
+/* Triton 3.9 dropped the parameters for block pointers, so `cache_modifier` and those after it came
+   forward to `first`. A string there can only mean that order. */
+static const tw_call *in_older_order(tw_front *f, const tw_call *call, int first, int cache,
+                                     int end)
+{
+    if (first >= call->positional_count || call->args[first]->kind != TW_OBJECT_STRING)
+        return call;
+    tw_call *moved = TW_COPY_ARRAY(f->c, tw_call, call, 1);
+    for (int i = first; i < end; i++)
+        moved->args[i] = &tw_none;
+    for (int i = first; i < end; i++) {
+        if (!tw_call_has(call, i))
+            continue;
+        /* A keyword is already in its place. */
+        bool is_positional = i < call->positional_count;
+        int place = is_positional ? i + cache - first : i;
+        if (place >= end || tw_call_has(moved, place))
+            tw_front_fail(f, "%s has too many arguments; pass those after the mask by keyword",
+                          call->name);
+        moved->args[place] = call->args[i];
+    }
+    return moved;
+}
+
 static tw_ref run_load(tw_front *f, const tw_call *call)
 {
     static const char *const caches[] = {".ca", ".cg", ".cs", ".cv", NULL};
     tw_ref access[3];
+    call = in_older_order(f, call, LOAD_BOUNDARY_CHECK, LOAD_CACHE, LOAD_VOLATILE + 1);
     read_address(f, call, LOAD_MASK, LOAD_BOUNDARY_CHECK, access);
     tw_element element = pointee(access[TW_ACCESS_POINTER]);
     access[TW_ACCESS_VALUE] = read_other(f, call, element);
@@ -126,6 +151,7 @@ static tw_ref run_store(tw_front *f, const tw_call *call)
 {
     static const char *const caches[] = {".wb", ".cg", ".cs", ".wt", NULL};
     tw_ref access[3];
+    call = in_older_order(f, call, STORE_BOUNDARY_CHECK, STORE_CACHE, STORE_EVICTION + 1);
     read_address(f, call, STORE_MASK, STORE_BOUNDARY_CHECK, access);
     access[TW_ACCESS_VALUE] = tw_call_tensor(f, call, STORE_VALUE);
     tw_call_choice(f, call, STORE_CACHE, caches);
@@ -189,7 +215,7 @@ static tw_ref run_atomic_cas(tw_front *f, const tw_call *call)
 const tw_builtin tw_memory_builtins[] = {
     {"tl.load",
      "pointer, mask=None, other=None, boundary_check=None, padding_option=None, "
-     "cache_modifier=None, eviction_policy=None, volatile=False",
+     "cache_modifier=None, eviction_policy=None, volatile=None",
      run_load, 0},
     {"tl.store",
      "pointer, value, mask=None, boundary_check=None, cache_modifier=None, eviction_policy=None",

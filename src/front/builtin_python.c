@@ -67,7 +67,8 @@ static tw_ref run_extremum(tw_front *f, const tw_call *call)
     for (int i = 1; i < items->count; i++) {
         tw_ref x = items->items[i];
         if (best->kind == TW_OBJECT_TENSOR || x->kind == TW_OBJECT_TENSOR) {
-            best = tw_tensor_extremum(f, (tw_opcode)call->variant, best, x, call->name);
+            tw_opcode code = tw_call_extremum(f, call, 1, (tw_opcode)call->variant);
+            best = tw_tensor_extremum(f, code, best, x, call->name);
             continue;
         }
         tw_ref wins = tw_apply_comparison(f, is_least ? TW_TOKEN_LESS : TW_TOKEN_GREATER, x, best);
@@ -284,8 +285,8 @@ const tw_builtin tw_python_builtins[] = {
     {"builtins.bool", "x=False", run_bool, 0},
     {"builtins.str", "object=''", run_str, 0},
     {"builtins.abs", "x", run_abs, 0},
-    {"builtins.min", "*args", run_extremum, TW_OP_MIN},
-    {"builtins.max", "*args", run_extremum, TW_OP_MAX},
+    {"builtins.min", "*args, propagate_nan=0", run_extremum, TW_OP_MIN},
+    {"builtins.max", "*args, propagate_nan=0", run_extremum, TW_OP_MAX},
     {"builtins.sum", "iterable, start=0", run_sum, 0},
     {"builtins.all", "iterable", run_quantifier, false},
     {"builtins.any", "iterable", run_quantifier, true},

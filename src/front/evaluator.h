@@ -121,6 +121,8 @@ tw_ref tw_member(tw_front *f, tw_ref x, const char *name);
 tw_ref tw_namespace_find(const char *module);
 extern const tw_object tw_language_namespace;
 tw_ref tw_subscript(tw_front *f, tw_ref x, tw_ref index);
+/* `node` is the index as it was written. */
+void tw_subscript_refuse_list(tw_front *f, tw_ref x, const tw_node *node, tw_ref index);
 /* A copy of the tile `x` in which `x[index]` is `value`. */
 tw_ref tw_subscript_replace(tw_front *f, tw_ref x, tw_ref index, tw_ref value);
 

@@ -228,8 +228,10 @@ static tw_ref evaluate_operation(tw_front *f, const tw_node *node)
     tw_front_locate(f, node);
     if (node->kind == TW_NODE_ATTRIBUTE)
         return tw_member(f, first, node->text);
-    if (node->kind == TW_NODE_SUBSCRIPT)
+    if (node->kind == TW_NODE_SUBSCRIPT) {
+        tw_subscript_refuse_list(f, first, node->second, second);
         return tw_subscript(f, first, second);
+    }
     if (node->kind == TW_NODE_UNARY)
         return tw_apply_unary(f, node->token, first);
     return tw_apply_binary(f, node->token, first, second);

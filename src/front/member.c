@@ -49,6 +49,14 @@ static const char tensor_methods[] =
     " expand_dims flip floor gather histogram item log log2 max min permute ravel reduce reduce_or"
     " reshape rsqrt sigmoid sin softmax sort split sqrt sqrt_rn store sum topk trans view xor_sum ";
 
+/* Members of constants that a Python host works out for us. */
+static const char string_methods[] =
+    " count endswith find format index isdigit join lower lstrip partition removeprefix"
+    " removesuffix replace rsplit rstrip split startswith strip upper ";
+static const char dtype_members[] = " codegen_name is_void kind ";
+static const char dtype_class_members[] =
+    " FP_TYPES KIND SIGNEDNESS SINT_TYPES STANDARD_FP_TYPES UINT_TYPES ";
+
 static bool is(const char *name, const char *wanted)
 {
     return strcmp(name, wanted) == 0;
@@ -131,6 +139,11 @@ static tw_ref type_member(tw_front *f, tw_ref x, const char *name)
         return tw_object_dtype(f, (tw_element){element.dtype, element.pointer_depth - 1, false});
     if (is(name, "name"))
         return tw_object_text(f, tw_object_str(f, x));
+    if (is(name, "nbytes") && is_block) {
+        tw_type shaped = {.rank = x->type.rank, .shape = x->type.shape};
+        int size = tw_dtype_bits(tw_element_type(element).dtype) / 8;
+        return tw_object_int(f, (tw_wide)tw_type_count(shaped) * size);
+    }
     tw_ref member = NULL;
     if (is_block)
         member = shape_member(f, (tw_type){.rank = x->type.rank, .shape = x->type.shape}, name);
@@ -178,8 +191,6 @@ static tw_ref tuple_member(tw_front *f, tw_ref x, const char *name)
     }
     if (is(name, "type") && tw_object_holds_tensor(f, x))
         return tuple_type(f, x);
-    if (x->fields && is(name, "_replace"))
-        return tw_host_operate(f, "getattr", x, tw_object_text(f, name));
     return is(name, "values") ? x : NULL;
 }
 
@@ -193,8 +204,31 @@ static tw_ref slice_member(tw_ref x, const char *name)
     return NULL;
 }
 
+static bool is_python_member(tw_front *f, tw_ref x, const char *name)
+{
+    switch (x->kind) {
+    case TW_OBJECT_STRING:
+        return is_listed(name, string_methods);
+    case TW_OBJECT_INT:
+        return is_listed(name, " bit_count bit_length ");
+    case TW_OBJECT_TUPLE:
+        if (x->fields)
+            return is(name, "_replace");
+        return is_listed(name, " count index ") && !tw_object_holds_tensor(f, x);
+    case TW_OBJECT_TYPE:
+        if (x->type.rank || x->type.element.pointer_depth)
+            return !x->type.rank && is(name, "address_space");
+        return is_listed(name, dtype_members) ||
+               (is(name, "int_signedness") && tw_dtype_is_integer(x->type.element.dtype));
+    default:
+        return tw_object_is_builtin(x, "tl.dtype") && is_listed(name, dtype_class_members);
+    }
+}
+
 tw_ref tw_member_find(tw_front *f, tw_ref x, const char *name)
 {
+    if (is_python_member(f, x, name))
+        return tw_host_operate(f, "getattr", x, tw_object_text(f, name));
     switch (x->kind) {
     case TW_OBJECT_TENSOR:
         return tensor_member(f, x, name);

@@ -405,7 +405,12 @@ static tw_status host_operate(void *state, const char *name, const tw_arg *args,
 {
     (void)name;
     (void)result;
-    return refuse(state, args[args[0].kind == TW_ARG_OBJECT ? 0 : count - 1].as.handle);
+    for (size_t i = 0; i < count; i++) {
+        if (args[i].kind == TW_ARG_OBJECT)
+            return refuse(state, args[i].as.handle);
+    }
+    return tw_fail(TW_ERROR_COMPILE, "this attribute needs Python, which is not running; pass "
+                                     "its result as a constant");
 }
 
 static void start_session(tw_compiler *c, void *data)

@@ -221,6 +221,7 @@ static tw_node *parse_comprehension(tw_parser *p, tw_node *element)
 static tw_node *parse_sequence(tw_parser *p, tw_token_kind closer)
 {
     tw_node *tuple = take(p, TW_NODE_TUPLE);
+    tuple->detail = closer == TW_TOKEN_CLOSE_SQUARE;
     while (!tw_parser_at(p, closer)) {
         tw_node *item = tw_parser_at(p, TW_TOKEN_YIELD) ? tw_parse_value(p) : tw_parse_element(p);
         bool is_alone = closer == TW_TOKEN_CLOSE_ROUND && tw_parser_at(p, closer);

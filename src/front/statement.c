@@ -101,6 +101,7 @@ static const part *evaluate_part(tw_front *f, const tw_node *node)
                       "only the items of a tile or a tuple can be assigned, but this is %s; write "
                       "memory with tl.store",
                       tw_object_describe(f, whole));
+    tw_subscript_refuse_list(f, whole, node->second, p->index);
     p->value = tw_subscript(f, whole, p->index);
     return p;
 }

@@ -104,7 +104,10 @@ static tw_value *run_time_position(tw_front *f, tw_ref index, int length)
                       "tl.gather or tl.where",
                       tw_object_describe(f, index));
     tw_builder *b = &f->b;
-    tw_value *at = tw_ir_cast(b, index->value, TW_I64);
+    tw_value *at = index->value;
+    if (type.dtype == TW_U64)
+        at = tw_ir_binary(b, TW_OP_MIN, at, tw_ir_integer(b, type, length));
+    at = tw_ir_cast(b, at, TW_I64);
     tw_value *is_negative = tw_ir_binary(b, TW_OP_LT, at, tw_ir_integer(b, at->type, 0));
     tw_value *from_end = tw_ir_binary(b, TW_OP_ADD, at, tw_ir_integer(b, at->type, length));
     return tw_ir_select(b, is_negative, from_end, at);
@@ -115,6 +118,8 @@ static tw_ref narrow_axis(tw_front *f, tw_ref x, tw_ref index, int axis)
     tw_type type = x->value->type;
     if (axis >= type.rank)
         tw_front_fail(f, "there are more indices than the tile has axes; remove one");
+    if (index->kind == TW_OBJECT_BOOL)
+        tw_front_fail(f, "an index must be one integer but is a bool; convert it with int()");
     tw_value *at = run_time_position(f, index, type.shape[axis]);
     if (at) {
         at = tw_ir_broadcast(&f->b, at, tw_type_with_length(f->c, type, axis, 1));
@@ -181,6 +186,18 @@ tw_ref tw_subscript(tw_front *f, tw_ref x, tw_ref index)
         tw_front_fail(f, "a pointer cannot be indexed; read through it with tl.load(pointer + i)");
     return subscript_tensor(f, tw_to_tensor(f, x, "indexing"), is_tuple ? index->items : &index,
                             is_tuple ? index->count : 1);
+}
+
+/* A list is a tuple here, but NumPy would take its integers as several rows of one axis. */
+void tw_subscript_refuse_list(tw_front *f, tw_ref x, const tw_node *node, tw_ref index)
+{
+    if (x->kind != TW_OBJECT_TENSOR || node->kind != TW_NODE_TUPLE || !node->detail)
+        return;
+    for (int i = 0; i < index->count; i++) {
+        if (index->items[i]->kind == TW_OBJECT_TENSOR || tw_object_is_number(index->items[i]))
+            tw_front_fail(f, "a tile cannot be indexed by a list; write x[i, j] for one element, "
+                             "or pick several with tl.gather");
+    }
 }
 
 /* Each element's position along one axis. */

@@ -13,7 +13,7 @@ typedef enum tw_node_kind {
     TW_NODE_JOINED,        /* items: strings and fields */
     TW_NODE_FIELD,         /* {first!detail:second} */
     TW_NODE_SINGLETON,     /* token: None, True, False or an ellipsis */
-    TW_NODE_TUPLE,         /* items; also a list */
+    TW_NODE_TUPLE,         /* items; detail: whether it is a list */
     TW_NODE_COMPREHENSION, /* first, for each of items: clauses and conditions */
     TW_NODE_CLAUSE,        /* for first in second */
     TW_NODE_STARRED,       /* *first */

@@ -122,3 +122,49 @@ def test_rcp64h_works_on_the_upper_word():
 def test_static_print_writes_through_sys_stdout(capsys):
     kernel_of([], "tl.static_print('größe', 3, sep='=')")[(1,)]()
     assert capsys.readouterr().out == "größe=3\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "is_volatile"),
+    [
+        ("'.cg'", False),
+        ("'.cv'", True),
+        ("'', 'evict_last', True", True),
+        ("'.ca', volatile=True", True),
+        ("(), '', '.cg', '', True", True),
+    ],
+)
+def test_cache_hints_may_come_in_either_order(arguments, is_volatile):
+    body = f"tl.store(p, tl.load(p, None, None, {arguments}) + 1, None, '.wb', 'evict_first')"
+    x = np.int32([4])
+    assert ("volatile" in kernel_of(["p"], body)[(1,)](x).asm["front"]) == is_volatile
+    assert x[0] == 5
+
+
+def test_a_hint_given_twice_is_refused():
+    with pytest.raises(tilewright.CompilationError, match="too many arguments"):
+        kernel_of(["p"], "tl.load(p, None, None, '.cg', cache_modifier='.ca')")[(1,)](np.int32([4]))
+
+
+def test_builtin_max_can_propagate_nan():
+    x = np.float32([np.nan, 1, 3])
+    check("max(x, 2.0, propagate_nan=tl.PropagateNan.ALL)", np.float32([np.nan, 2, 3]), x=x)
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [
+        "NAME.startswith('gelu') and NAME.upper().split('_') == ['GELU', 'TANH']",
+        "'{}x'.format(3) == '3x'",
+        "(8).bit_length() == 4 and (5, 7, 7).index(7) == 1",
+        "tl.float16.kind() == tl.dtype.KIND.FLOATING != tl.int8.kind()",
+        "tl.uint8.int_signedness == tl.dtype.SIGNEDNESS.UNSIGNED",
+        "not hasattr(tl.float32, 'int_signedness')",
+        "tl.zeros([2, 3], tl.float16).type.nbytes == 12",
+    ],
+)
+def test_constants_have_their_python_members(fact):
+    kernel = kernel_of(["out", "NAME: tl.constexpr"], f"tl.store(out, {fact})")
+    out = np.zeros(1, np.bool_)
+    kernel[(1,)](out, "gelu_tanh")
+    assert out[0]

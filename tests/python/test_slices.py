@@ -56,6 +56,7 @@ def test_the_value_takes_the_tiles_dtype():
 def test_out_of_range_a_read_is_clamped_and_a_write_dropped():
     check("x[i] - x[j]", X[5] - X[0], x=X, i=6, j=-7)
     check("x[i] = 0\nx[j] = 0\nx", X, x=X, i=1 << 32, j=-7)
+    check("x[i] = 0\nx", X, x=X, i=np.uint64(2**64 - 1))
 
 
 def test_an_index_is_evaluated_once():
@@ -75,6 +76,9 @@ def test_an_index_is_evaluated_once():
         ("x[6] = 0", "out of range"),
         ("x[:, :4] = x[:, :5]", "cannot broadcast"),
         ("x[x > 0] = 0", "must be one integer"),
+        ("x[[0, 1]] = 0", "indexed by a list"),
+        ("y = x[[0, i]]", "indexed by a list"),
+        ("y = x[True]", "is a bool"),
         ("x[i:] = 0", "compile-time integer"),
         ("x_ptr[0] = 0", "write memory with tl.store"),
     ],

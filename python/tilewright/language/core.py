@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _builtins, _types
 from ._aggregates import aggregate as _aggregate
-from ._aggregates import aggregate_replace, base_value, constexpr_type, tensor_descriptor_type, tuple_type
+from ._aggregates import (
+    aggregate_replace,
+    base_value,
+    constexpr_type,
+    tensor_descriptor_type,
+    tuple_type,
+)
 from ._constexpr import constexpr
 from ._constexpr import unwrap as _unwrap_if_constexpr
 from ._types import (

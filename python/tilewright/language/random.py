@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any
 
 from . import core
+from ._constexpr import constexpr
 
-N_ROUNDS_DEFAULT = core.constexpr(10)
+N_ROUNDS_DEFAULT = constexpr(10)
 
 globals().update(core._NAMES)
 
