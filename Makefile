@@ -16,8 +16,10 @@ NEED := sh tools/need_packages.sh
 CONFIGURE := cmake -G Ninja --log-level=WARNING -DTILEWRIGHT_WERROR=$(WERROR) $(CMAKE_FLAGS)
 C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' -o -name '*.inc' | sort)
 
+export TILEWRIGHT_TEST_BUILD := $(abspath $(BUILD))
+
 .PHONY: demo llama test bench fuzz fuzz-front lint format sanitize test-install extension build \
-        configure toolchain clean
+        emulators configure toolchain clean
 .PRECIOUS: $(VENV)/has-%
 .NOTPARALLEL:
 
@@ -27,7 +29,7 @@ demo: extension $(VENV)/has-demo
 llama: extension $(VENV)/has-llama
 	"$(VENV_PYTHON)" -m tilewright examples/llama_with_liger.py
 
-test: build $(VENV)/has-test
+test: build emulators $(VENV)/has-test
 	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	"$(VENV_PYTHON)" -m pytest -q
 
@@ -71,6 +73,15 @@ test-install: toolchain
 	cmake --build $(BUILD)/library -j $(JOBS)
 	sh tests/install_c.sh $(BUILD)/library
 	PYTHON="$(PYTHON)" sh tests/install.sh
+
+# For the tests that run other processors' code.
+emulators: toolchain
+ifeq ($(shell uname -m)$(NO_APT),x86_64)
+	@$(NEED) qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+	$(CONFIGURE) -B $(BUILD)/neon -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
+	    -DTILEWRIGHT_CPU=OFF -DTILEWRIGHT_PYTHON=OFF
+	cmake --build $(BUILD)/neon -j $(JOBS) --target tilewright_runtime
+endif
 
 extension: configure
 	cmake --build $(BUILD) -j $(JOBS) --target _native

@@ -105,6 +105,38 @@ void tw_emit_masked_write(tw_lowering *l, tw_value *pointer, tw_value *mask, tw_
                  &(tw_op_spec){.code = TW_OP_WRITE, .operands = operands, .operand_count = 3});
 }
 
+/* x86 has no instruction for an atomic minimum or maximum, and LLVM 14 crashes on AArch64's. */
+static tw_value *extreme_by_exchange(tw_builder *b, const tw_op_spec *atomic)
+{
+    tw_value *pointer = atomic->operands[TW_ACCESS_POINTER];
+    tw_value *always = atomic->operands[TW_ACCESS_MASK];
+    tw_value *value = atomic->operands[TW_ACCESS_VALUE];
+    tw_opcode pick = atomic->attributes[0] == TW_ATOMIC_MIN ? TW_OP_MIN : TW_OP_MAX;
+    tw_retry retry = tw_ir_retry(b, tw_ir_load(b, pointer, always, value, true));
+    tw_value *wanted = tw_ir_binary(b, pick, retry.guess, value);
+    tw_op_spec exchange = {
+        .code = TW_OP_ATOMIC_CAS,
+        .operands = (tw_value *[]){pointer, always, wanted, retry.guess},
+        .operand_count = 4,
+        .types = &value->type,
+        .result_count = 1,
+        .attributes = atomic->attributes + 1,
+        .attribute_count = 2,
+    };
+    tw_value *found = tw_ir_append(b, &exchange)->results[0];
+    return tw_ir_retry_end(b, &retry, tw_ir_binary(b, TW_OP_NE, found, retry.guess), found);
+}
+
+/* NULL for a store. */
+static tw_value *access_scalar(tw_builder *b, const tw_op_spec *access)
+{
+    if (access->code == TW_OP_ATOMIC &&
+        (access->attributes[0] == TW_ATOMIC_MIN || access->attributes[0] == TW_ATOMIC_MAX))
+        return extreme_by_exchange(b, access);
+    const tw_op *op = tw_ir_append(b, access);
+    return op->result_count ? op->results[0] : NULL;
+}
+
 tw_value *tw_emit_guarded(tw_lowering *l, const tw_op *access, tw_value *const *operands)
 {
     tw_value *mask = operands[TW_ACCESS_MASK];
@@ -117,7 +149,8 @@ tw_value *tw_emit_guarded(tw_lowering *l, const tw_op *access, tw_value *const *
     bool is_masked = !tw_value_equals(mask, 1);
     if (is_masked)
         tw_ir_open(l->b, false);
-    tw_value **results = tw_ir_append(l->b, &spec)->results;
+    tw_value *result = access_scalar(l->b, &spec);
+    tw_value **results = &result;
     if (is_masked) {
         tw_value *otherwise =
             access->code == TW_OP_LOAD ? operands[TW_ACCESS_VALUE] : tw_ir_constant(l->b, type, 0);

@@ -171,15 +171,13 @@ static const char *access(const instruction *i, bool writes)
 
 static const char *atomic(const instruction *i)
 {
-    static const char *const names[][2] = {
-        [TW_ATOMIC_ADD] = {"add", "add"},        [TW_ATOMIC_MIN] = {"umin", "min"},
-        [TW_ATOMIC_MAX] = {"umax", "max"},       [TW_ATOMIC_AND] = {"and", "and"},
-        [TW_ATOMIC_OR] = {"or", "or"},           [TW_ATOMIC_XOR] = {"xor", "xor"},
-        [TW_ATOMIC_EXCHANGE] = {"xchg", "xchg"},
+    static const char *const names[] = {
+        [TW_ATOMIC_ADD] = "add", [TW_ATOMIC_AND] = "and",       [TW_ATOMIC_OR] = "or",
+        [TW_ATOMIC_XOR] = "xor", [TW_ATOMIC_EXCHANGE] = "xchg",
     };
-    tw_dtype dtype = i->op->results[0]->type.dtype;
-    const char *name =
-        tw_dtype_is_float(dtype) ? "fadd" : names[i->op->attributes[0]][tw_dtype_is_signed(dtype)];
+    bool on_floats = tw_dtype_is_float(i->op->results[0]->type.dtype);
+    const char *name = on_floats ? "fadd" : names[i->op->attributes[0]];
+    TW_INVARIANT(i->p->c, name);
     return tw_llvm_let(i->p, "atomicrmw %s ptr %s, %s %s acq_rel", name,
                        i->in[TW_ACCESS_POINTER].name, i->result, i->in[TW_ACCESS_VALUE].name);
 }

@@ -102,24 +102,15 @@ static tw_value *atomic_float_extreme(tw_builder *b, tw_value *const *operands, 
 static tw_value *atomic_sum_by_exchange(tw_builder *b, tw_value *const *operands)
 {
     tw_value *value = operands[TW_ACCESS_VALUE];
-    tw_value *initial[] = {operands[TW_ACCESS_MASK], tw_ir_constant(b, value->type, 0)};
-    tw_region *regions[2];
-    for (int i = 0; i < TW_COUNT_OF(regions); i++) {
-        regions[i] = tw_ir_open(b, true);
-        tw_value *again = tw_ir_argument(b, regions[i], initial[0]->type);
-        tw_ir_argument(b, regions[i], value->type);
-        if (i == 0)
-            tw_ir_close(b, &again, 1);
-    }
-    tw_value *guess = regions[1]->arguments.items[1];
+    tw_retry retry = tw_ir_retry(b, tw_ir_constant(b, value->type, 0));
+    tw_value *guess = retry.guess;
     tw_value *exchange[] = {operands[TW_ACCESS_POINTER], operands[TW_ACCESS_MASK],
                             tw_ir_binary(b, TW_OP_ADD, guess, value), guess};
     tw_value *found = atomic_on_bits(b, exchange, 4, 0, false);
     tw_dtype bits = tw_dtype_integer(tw_dtype_bits(value->type.dtype), false);
     tw_value *missed =
         tw_ir_binary(b, TW_OP_NE, as_integer(b, found, bits), as_integer(b, guess, bits));
-    tw_ir_close(b, (tw_value *[]){missed, found}, 2);
-    return tw_ir_while(b, initial, regions[0], regions[1])->results[1];
+    return tw_ir_retry_end(b, &retry, missed, found);
 }
 
 /* The mask among `operands` is true. */

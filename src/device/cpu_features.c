@@ -20,7 +20,9 @@ static const struct {
     {{"avx2", X86_TRIPLE, "x86-64-v3", "+fast-gather", 32, 4, true}, TW_HAS_AVX2},
     {{"avx512", X86_TRIPLE, "x86-64-v4", "+fast-gather,-prefer-256-bit", 64, 1, true},
      TW_HAS_AVX512},
-    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon", 16, 0, true}, TW_HAS_NEON},
+    /* Atomics call libgcc, which uses the instructions of Armv8.1 where the processor has them. */
+    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon,+outline-atomics", 16, 0, true},
+     TW_HAS_NEON},
 };
 
 #if defined(__x86_64__)

@@ -333,3 +333,21 @@ tw_op *tw_ir_while(tw_builder *b, tw_value *const *initial, tw_region *condition
     };
     return append_structured(b, spec, &body->yields, NULL);
 }
+
+tw_retry tw_ir_retry(tw_builder *b, tw_value *first)
+{
+    tw_region *condition = tw_ir_open(b, true);
+    tw_value *again = tw_ir_argument(b, condition, tw_type_scalar(TW_BOOL));
+    tw_ir_argument(b, condition, first->type);
+    tw_ir_close(b, &again, 1);
+    tw_region *body = tw_ir_open(b, true);
+    tw_ir_argument(b, body, again->type);
+    return (tw_retry){first, tw_ir_argument(b, body, first->type), condition};
+}
+
+tw_value *tw_ir_retry_end(tw_builder *b, const tw_retry *retry, tw_value *again, tw_value *next)
+{
+    tw_ir_close(b, (tw_value *[]){again, next}, 2);
+    tw_value *initial[] = {tw_ir_integer(b, again->type, 1), retry->first};
+    return tw_ir_while(b, initial, retry->condition, retry->guess->region)->results[1];
+}

@@ -90,4 +90,16 @@ tw_op *tw_ir_if(tw_builder *b, tw_value *condition, bool rare, tw_region *yes, t
 tw_op *tw_ir_for(tw_builder *b, tw_value *const *operands, int stages, tw_region *body);
 tw_op *tw_ir_while(tw_builder *b, tw_value *const *initial, tw_region *condition, tw_region *body);
 
+/* A `while` that runs at least once, and carries one scalar. */
+typedef struct tw_retry {
+    tw_value *first;
+    tw_value *guess; /* the carried value, inside the body */
+    tw_region *condition;
+} tw_retry;
+
+/* Moves the builder into the body. */
+tw_retry tw_ir_retry(tw_builder *b, tw_value *first);
+/* Returns the last `next`. */
+tw_value *tw_ir_retry_end(tw_builder *b, const tw_retry *retry, tw_value *again, tw_value *next);
+
 #endif

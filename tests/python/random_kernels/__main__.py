@@ -4,12 +4,14 @@ import sys
 import tempfile
 import time
 
+from emulation import PROCESSORS
+
 from .runner import reproducer, run_seeds
 
 
-def run(seeds, jobs):
+def run(seeds, jobs, processor):
     started, failed = time.monotonic(), []
-    for done, (seed, failure) in enumerate(run_seeds(seeds, jobs), 1):
+    for done, (seed, failure) in enumerate(run_seeds(seeds, jobs, processor), 1):
         if failure:
             failed.append(seed)
             print(f"seed {seed}: {failure}", flush=True)
@@ -27,6 +29,7 @@ def main():
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--show", type=int, metavar="SEED", help="print one, shrunk if it fails")
+    parser.add_argument("--emulate", choices=PROCESSORS, help="run them under qemu-user")
     options = parser.parse_args()
     if options.count < 1 or options.jobs < 1:
         parser.error("--count and --jobs must be at least 1")
@@ -35,7 +38,8 @@ def main():
         if options.show is not None:
             print(reproducer(options.show), end="")
             return False
-        return run(range(options.first, options.first + options.count), options.jobs)
+        seeds = range(options.first, options.first + options.count)
+        return run(seeds, options.jobs, options.emulate)
 
 
 sys.exit(main())

@@ -14,6 +14,7 @@ import numpy as np
 
 import tilewright
 import tilewright.language as tl
+from emulation import EmulatedKernel
 
 from . import harness
 from .dtypes import BF16, F32, I32, I64, RejectedError
@@ -22,6 +23,7 @@ from .model import HELPERS, Language
 from .tiles import Tile
 
 MODEL_FILE = "<model>"
+IMPORTS = "import tilewright\nimport tilewright.language as tl\n"
 
 
 @dataclass(frozen=True)
@@ -132,15 +134,17 @@ class Launch:
                 self.preamble.append(f"{view.name} += {view.start - low}")
         self.buffers.append(harness.Buffer(allocation.dtype.name, before, after, ends_at_guard))
 
-    def check(self):
+    def check(self, processor=None):
+        """On this processor, or on the emulated one of that name."""
         file = f"random_kernel_{self.seed}.py"
         linecache.cache[file] = (len(self.source), None, self.source.splitlines(True), file)
         names = {"__name__": __name__, "tilewright": tilewright, "tl": tl}
         exec(compile(self.source, file, "exec"), names)
+        kernel = names["kernel"]
+        if processor:
+            kernel = EmulatedKernel(kernel, IMPORTS + self.source, processor)
         try:
-            harness.check(
-                names["kernel"], self.grid, self.buffers, self.arguments.values(), self.options
-            )
+            harness.check(kernel, self.grid, self.buffers, self.arguments.values(), self.options)
         finally:
             del linecache.cache[file]
 

@@ -16,18 +16,18 @@ PATIENCE_SECONDS = 120
 SEEDS_PER_CHILD = 250
 
 
-def work(make_launch, items, pipe):
+def work(check, items, pipe):
     for item in items:
         signal.alarm(PATIENCE_SECONDS)
         try:
             with np.errstate(all="ignore"):
-                make_launch(item).check()
+                check(item)
             pipe.send(None)
         except Exception as error:
             pipe.send(f"{type(error).__name__}: {error}")
 
 
-def outcomes(make_launch, batches, jobs):
+def outcomes(check, batches, jobs):
     """Yields each item with its failure, or with None. This process itself launches nothing."""
     context = multiprocessing.get_context("fork")
     waiting, running = [list(batch) for batch in batches], {}
@@ -35,7 +35,7 @@ def outcomes(make_launch, batches, jobs):
         while waiting and len(running) < jobs:
             items = waiting.pop(0)
             reader, writer = context.Pipe(duplex=False)
-            child = context.Process(target=work, args=(make_launch, items, writer), daemon=True)
+            child = context.Process(target=work, args=(check, items, writer), daemon=True)
             child.start()
             writer.close()
             running[reader] = child, items
@@ -54,14 +54,14 @@ def outcomes(make_launch, batches, jobs):
             yield items.pop(0), failure
 
 
-def run_seeds(seeds, jobs):
+def run_seeds(seeds, jobs, processor):
     size = min(SEEDS_PER_CHILD, len(seeds) // jobs + 1)
     batches = [seeds[at : at + size] for at in range(0, len(seeds), size)]
-    return outcomes(lambda seed: generate(seed)[1], batches, jobs)
+    return outcomes(lambda seed: generate(seed)[1].check(processor), batches, jobs)
 
 
 def failure_of(launch):
-    [(_, failure)] = outcomes(lambda item: item, [[launch]], 1)
+    [(_, failure)] = outcomes(Launch.check, [[launch]], 1)
     return failure
 
 
