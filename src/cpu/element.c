@@ -112,8 +112,8 @@ static tw_value *load_vector(tw_nest *n, const tw_op *op, const tw_index *index)
         tw_value *element = tw_emit_guarded(l, op, (tw_value *[]){shared, wanted, zero});
         return tw_ir_select(l->b, mask, tw_emit_splat(l, element, n->lanes), other);
     }
-    return tw_ir_load(l->b, tw_emit_splat(l, tw_nest_value(n, pointers, index), n->lanes), mask,
-                      other, false);
+    return tw_emit_gather(l, tw_emit_splat(l, tw_nest_value(n, pointers, index), n->lanes), mask,
+                          other);
 }
 
 static tw_value *count_up(tw_nest *n, const tw_index *index)

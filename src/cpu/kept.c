@@ -50,7 +50,7 @@ static tw_value *gather(tw_nest *n, tw_place from, tw_value *further, tw_type el
     tw_value *pointers =
         tw_ir_binary(l->b, TW_OP_OFFSET, tw_emit_splat(l, from.address, n->lanes), offsets);
     tw_value *zeros = tw_ir_constant(l->b, tw_type_shaped_like(element, offsets->type), 0);
-    return tw_ir_load(l->b, pointers, mask, zeros, false);
+    return tw_emit_gather(l, pointers, mask, zeros);
 }
 
 /* A step of 0 gives a scalar. */

@@ -58,6 +58,9 @@ tw_value *tw_lower_elementwise(tw_lowering *l, const tw_op *op, tw_value **opera
 /* `min` or `max` of floats, which may give either zero when they differ only in sign. */
 tw_value *tw_lower_float_extreme(tw_builder *b, bool greatest, tw_value *x, tw_value *y);
 
+/* gather.c: a `load` of a vector of pointers. */
+tw_value *tw_emit_gather(tw_lowering *l, tw_value *pointers, tw_value *mask, tw_value *other);
+
 /* emit.c: small builders. Positions and counts are i64. */
 tw_value *tw_emit_index(tw_lowering *l, int64_t value);
 tw_value *tw_emit_truth(tw_lowering *l, bool value);

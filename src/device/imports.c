@@ -17,10 +17,10 @@ typedef void any_function(void);
 
 #if defined(__aarch64__)
 #define EACH_SIZE(X, name) X(name##1) X(name##2) X(name##4) X(name##8)
-#define EACH_ATOMIC(X)                                                            \
-    EACH_SIZE(X, cas)                                                             \
-    EACH_SIZE(X, swp) EACH_SIZE(X, ldadd) EACH_SIZE(X, ldclr) EACH_SIZE(X, ldset) \
-        EACH_SIZE(X, ldeor)
+#define EACH_ATOMIC(X) \
+    EACH_SIZE(X, cas)  \
+    EACH_SIZE(X, swp)  \
+    EACH_SIZE(X, ldadd) EACH_SIZE(X, ldclr) EACH_SIZE(X, ldset) EACH_SIZE(X, ldeor)
 #else
 #define EACH_ATOMIC(X)
 #endif
@@ -35,14 +35,34 @@ static const struct {
     const char *name;
     any_function *function;
 } imports[] = {
-    IMPORT(tw_cpu_dot), IMPORT(tw_cpu_dot_accumulate), IMPORT(tw_cpu_dot_finish),
-    IMPORT(tw_cpu_transpose), IMPORT(tw_cpu_copy), IMPORT(tw_cpu_atomic_add_f32),
-    IMPORT(tw_cpu_spin), IMPORT(tw_cpu_fault), IMPORT(tw_cpu_print), IMPORT(memcpy),
-    IMPORT(memmove), IMPORT(memset), IMPORT_MATH(fma), IMPORT_MATH(floor), IMPORT_MATH(ceil),
-    IMPORT_MATH(trunc), IMPORT_MATH(rint), IMPORT_MATH(nearbyint), IMPORT_MATH(round),
-    IMPORT_MATH(sqrt), IMPORT_MATH(fmod), IMPORT_MATH(fmin), IMPORT_MATH(fmax),
+    EACH_ATOMIC(IMPORT_ATOMIC) /* AArch64 alone has these */
+    IMPORT(tw_cpu_dot),
+    IMPORT(tw_cpu_dot_accumulate),
+    IMPORT(tw_cpu_dot_finish),
+    IMPORT(tw_cpu_transpose),
+    IMPORT(tw_cpu_copy),
+    IMPORT(tw_cpu_atomic_add_f32),
+    IMPORT(tw_cpu_spin),
+    IMPORT(tw_cpu_fault),
+    IMPORT(tw_cpu_print),
+    IMPORT(memcpy),
+    IMPORT(memmove),
+    IMPORT(memset),
+    IMPORT_MATH(fma),
+    IMPORT_MATH(floor),
+    IMPORT_MATH(ceil),
+    IMPORT_MATH(trunc),
+    IMPORT_MATH(rint),
+    IMPORT_MATH(nearbyint),
+    IMPORT_MATH(round),
+    IMPORT_MATH(sqrt),
+    IMPORT_MATH(fmod),
+    IMPORT_MATH(fmin),
+    IMPORT_MATH(fmax),
     /* Not every C library has these two, and kernels always round to nearest even. */
-    IMPORT_AS(roundeven, rint), IMPORT_AS(roundevenf, rintf), EACH_ATOMIC(IMPORT_ATOMIC)};
+    IMPORT_AS(roundeven, rint),
+    IMPORT_AS(roundevenf, rintf),
+};
 
 uintptr_t tw_import_find(const char *name)
 {

@@ -80,8 +80,8 @@ def _from_bf16_body(bits):
 
 def _to_bf16_body(x):
     word = x.to(tl.uint32, bitcast=True)
-    rounded = (word + 0x7FFF + ((word >> 16) & 1)) >> 16
-    return tl.where(_is_nan(x), 0x7FC0, rounded).to(tl.uint16)
+    rounded = word + 0x7FFF + ((word >> 16) & 1)
+    return (tl.where(_is_nan(x), 0x7FC00000, rounded) >> 16).to(tl.uint16)
 
 
 def _to_bf16_toward_zero_body(x):

@@ -84,7 +84,6 @@ INLINE words zip(words first, words second, int size, bool upper)
 const tw_routines tw_routines_avx2 = {
     .row = "avx2",
     .needs = TW_HAS_AVX2,
-    .multiply_i16_pairs = multiply_i16_pairs,
     COMMON_ROUTINES,
 };
 

@@ -1,4 +1,4 @@
-/* The routines for AVX-512, with and without its instructions for pairs of integers and of bf16. */
+/* The routines for AVX-512, with and without its instructions for narrow integers and for bf16. */
 #include "device/routines/routines.h"
 
 #if defined(__x86_64__)
@@ -92,17 +92,92 @@ INLINE words zip(words first, words second, int size, bool upper)
 #undef TARGET
 #define TARGET __attribute__((target(FEATURES ",avx512vnni")))
 
-INLINE words step_vnni(words sums, words a, words b)
+/* The instruction takes one signed operand and one unsigned. So the left one's bytes have their top
+   bits flipped, which moves them by 128 into the other range. */
+#define TOP_BITS 0x80808080U
+
+INLINE words step_flipped_i8(words sums, words a, words b)
 {
-    return (words)_mm512_dpwssd_epi32((__m512i)sums, (__m512i)a, (__m512i)b);
+    return (words)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)(a ^ TOP_BITS), (__m512i)b);
 }
 
-#define NAME multiply_vnni
+INLINE words step_flipped_u8(words sums, words a, words b)
+{
+    return (words)_mm512_dpbusd_epi32((__m512i)sums, (__m512i)b, (__m512i)(a ^ TOP_BITS));
+}
+
+#define NAME multiply_flipped_i8
 #define WORD uint32_t
 #define OPERANDS words
 #define SUMS words
-#define STEP step_vnni
+#define STEP step_flipped_i8
 #include "device/routines/multiply.inc"
+
+#define NAME multiply_flipped_u8
+#define WORD uint32_t
+#define OPERANDS words
+#define SUMS words
+#define STEP step_flipped_u8
+#include "device/routines/multiply.inc"
+
+/* Flipping adds the same to every row of results, and a row of zeros shows how much. */
+INLINE void multiply_quads(const tw_block *block, tw_multiplier *multiply_flipped)
+{
+    static const uint32_t zero = 0;
+    char excess[TW_BLOCK_ROW_BYTES];
+    tw_block zeros = *block;
+    zeros.left = (const char *)&zero;
+    zeros.left_row_stride = zeros.left_step_stride = 0;
+    zeros.addend = NULL;
+    zeros.result = excess;
+    zeros.rows = 1;
+    multiply_flipped(&zeros);
+    multiply_flipped(block);
+    int64_t bytes = block->columns * (int64_t)sizeof(uint32_t);
+    for (int64_t row = 0; row < block->rows; row++) {
+        char *sums = block->result + row * block->result_stride;
+        for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+            words exact = load_up_to(sums + at, bytes - at) - load_up_to(excess + at, bytes - at);
+            store_up_to(sums + at, exact, bytes - at);
+        }
+    }
+}
+
+TARGET static void multiply_i8_quads(const tw_block *block)
+{
+    multiply_quads(block, multiply_flipped_i8);
+}
+
+TARGET static void multiply_u8_quads(const tw_block *block)
+{
+    multiply_quads(block, multiply_flipped_u8);
+}
+
+TARGET static void quad_lines(const tw_move *given)
+{
+    const tw_move move = *given;
+    const int64_t width = VECTOR_BYTES / sizeof(uint32_t);
+    for (int64_t line = 0; line < move.lines; line += 4) {
+        const char *from = move.from + line * move.from_stride;
+        int64_t lines = tw_least(4, move.lines - line);
+        for (int64_t i = 0; i < lines; i++)
+            prefetch_line(from + i * move.from_stride, move.from_stride, move.count);
+        for (int64_t at = 0; at < move.count; at += width) {
+            int64_t bytes = 4 * tw_least(width, move.count - at);
+            words quads = {0};
+            for (int64_t i = 0; i < lines; i++) {
+                __m128i part =
+                    _mm_maskz_loadu_epi8(first_words(bytes), from + i * move.from_stride + at);
+                quads |= (words)_mm512_cvtepu8_epi32(part) << (uint32_t)(8 * i);
+            }
+            store_first(move.to + line / 4 * move.to_stride + 4 * at, quads, bytes);
+        }
+    }
+}
+
+#define QUAD_ROUTINES                                                               \
+    .multiply_i8_quads = multiply_i8_quads, .multiply_u8_quads = multiply_u8_quads, \
+    .quad_lines = quad_lines
 
 #undef TARGET
 #define TARGET __attribute__((target(FEATURES ",avx512bf16")))
@@ -122,21 +197,20 @@ INLINE floats step_bf16_pairs(floats sums, words a, words b)
 const tw_routines tw_routines_avx512 = {
     .row = "avx512",
     .needs = TW_HAS_AVX512,
-    .multiply_i16_pairs = multiply_i16_pairs,
     COMMON_ROUTINES,
 };
 
 const tw_routines tw_routines_avx512_vnni = {
     .row = "avx512",
     .needs = TW_HAS_AVX512 | TW_HAS_AVX512_VNNI,
-    .multiply_i16_pairs = multiply_vnni,
+    QUAD_ROUTINES,
     COMMON_ROUTINES,
 };
 
 const tw_routines tw_routines_avx512_bf16 = {
     .row = "avx512",
     .needs = TW_HAS_AVX512 | TW_HAS_AVX512_VNNI | TW_HAS_AVX512_BF16,
-    .multiply_i16_pairs = multiply_vnni,
+    QUAD_ROUTINES,
     .multiply_bf16_pairs = multiply_bf16_pairs,
     COMMON_ROUTINES,
 };

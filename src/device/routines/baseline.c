@@ -155,6 +155,5 @@ INLINE words zip(words a, words b, int size, bool upper)
 
 const tw_routines tw_routines_baseline = {
     .row = ROW,
-    .multiply_i16_pairs = multiply_i16_pairs,
     COMMON_ROUTINES,
 };

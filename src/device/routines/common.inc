@@ -91,6 +91,7 @@ INLINE void convert(const tw_move *given, conversion kind, int64_t size)
         convert(move, kind, sizeof(type));       \
     }
 
+DEFINE_CONVERSION(copy_8, UNCHANGED, uint8_t)
 DEFINE_CONVERSION(copy_16, UNCHANGED, uint16_t)
 DEFINE_CONVERSION(copy_32, UNCHANGED, uint32_t)
 DEFINE_CONVERSION(copy_64, UNCHANGED, uint64_t)
@@ -234,10 +235,11 @@ TARGET static void add_atomically(float *to, const float *values)
 
 #endif
 
-/* All of a table but its row, its needs and its multipliers of pairs. */
+/* All of a table but its row, its needs and what is NULL without an instruction. */
 #define COMMON_ROUTINES                                                                       \
     .vector_bytes = VECTOR_BYTES, .panel_bytes = PANEL_BYTES, .multiply_f32 = multiply_f32,   \
-    .multiply_f64 = multiply_f64, .copy_16 = copy_16, .copy_32 = copy_32, .copy_64 = copy_64, \
-    .f16_to_f32 = f16_to_f32, .bf16_to_f32 = bf16_to_f32, .i8_to_i16 = i8_to_i16,             \
-    .u8_to_i16 = u8_to_i16, .pair_lines = pair_lines, .transpose = transpose,                 \
-    .add_atomically = add_atomically, .atomic_bytes = ATOMIC_BYTES
+    .multiply_f64 = multiply_f64, .multiply_i16_pairs = multiply_i16_pairs, .copy_8 = copy_8, \
+    .copy_16 = copy_16, .copy_32 = copy_32, .copy_64 = copy_64, .f16_to_f32 = f16_to_f32,     \
+    .bf16_to_f32 = bf16_to_f32, .i8_to_i16 = i8_to_i16, .u8_to_i16 = u8_to_i16,               \
+    .pair_lines = pair_lines, .transpose = transpose, .add_atomically = add_atomically,       \
+    .atomic_bytes = ATOMIC_BYTES

@@ -78,7 +78,7 @@ static tw_slice slice_of(const multiplication *m, bool is_right, int64_t line, i
         .live_depth =
             (int32_t)live_part(is_right ? matrix->live_rows : matrix->live_columns, k, depth),
         .lines = (int32_t)lines,
-        .steps = (int32_t)((depth + m->recipe.paired) >> m->recipe.paired),
+        .steps = (int32_t)tw_recipe_steps(&m->recipe, depth),
         .dtype = (int32_t)matrix->dtype,
         .is_right = is_right,
     };
@@ -125,10 +125,10 @@ static void multiply_dead_rows(const multiplication *m, tw_block block, int64_t 
 static int64_t choose_block_depth(const multiplication *m, const region *r)
 {
     const tw_matrix *right = &m->product->right;
-    if (r->rows <= TW_FEW_ROWS && m->recipe.native && !m->recipe.paired &&
+    if (r->rows <= TW_FEW_ROWS && m->recipe.native && !m->recipe.packing &&
         right->column_stride == 1 && right->row_stride * m->recipe.word_size > TW_BLOCK_ROW_BYTES)
         return SHALLOW_DEPTH;
-    return (int64_t)(TW_BLOCK_ROW_BYTES / m->recipe.word_size) << m->recipe.paired;
+    return (int64_t)(TW_BLOCK_ROW_BYTES / m->recipe.word_size) << m->recipe.packing;
 }
 
 static void multiply_region(const multiplication *m, const region *r)

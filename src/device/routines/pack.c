@@ -21,8 +21,16 @@ tw_recipe tw_recipe_for(const tw_routines *routines, tw_dtype dtype)
         return (tw_recipe){r, r->multiply_bf16_pairs, r->copy_16, 2, 4, 1, true};
     if (dtype == TW_BF16)
         return (tw_recipe){r, r->multiply_f32, r->bf16_to_f32, 2, 4, 0, false};
+    tw_multiplier *quads = dtype == TW_I8 ? r->multiply_i8_quads : r->multiply_u8_quads;
+    if (quads)
+        return (tw_recipe){r, quads, r->copy_8, 1, 4, 2, true};
     tw_mover *widen = dtype == TW_I8 ? r->i8_to_i16 : r->u8_to_i16;
     return (tw_recipe){r, r->multiply_i16_pairs, widen, 1, 4, 1, false};
+}
+
+int64_t tw_recipe_steps(const tw_recipe *recipe, int64_t depth)
+{
+    return (depth + (1 << recipe->packing) - 1) >> recipe->packing;
 }
 
 /* `unit` is a power of two. */
@@ -38,7 +46,7 @@ static int64_t magnitude(int64_t stride)
 
 static bool has_whole_depth(const tw_recipe *recipe, const tw_slice *slice)
 {
-    return slice->live_depth == slice->steps << recipe->paired;
+    return slice->live_depth == slice->steps << recipe->packing;
 }
 
 static bool runs_along_depth(const tw_recipe *recipe, const tw_slice *slice)
@@ -73,13 +81,13 @@ static bool is_compact(const tw_slice *slice)
 
 static bool left_serves_in_place(const tw_recipe *recipe, const tw_slice *slice)
 {
-    return runs_along_depth(recipe, slice) || (!recipe->paired && is_compact(slice));
+    return runs_along_depth(recipe, slice) || (!recipe->packing && is_compact(slice));
 }
 
 static bool right_serves_in_place(const tw_recipe *recipe, const tw_slice *slice, int64_t rows)
 {
     uintptr_t misalignment = (uintptr_t)recipe->routines->vector_bytes - 1;
-    if (recipe->paired || slice->line_stride != recipe->element_size ||
+    if (recipe->packing || slice->line_stride != recipe->element_size ||
         slice->live_lines < slice->lines || ((uintptr_t)line_bytes(recipe, slice) & misalignment))
         return false;
     bool aligned = !(((uintptr_t)slice->data | (uintptr_t)slice->depth_stride) & misalignment);
@@ -93,7 +101,7 @@ bool tw_slice_use_in_place(const tw_recipe *recipe, const tw_slice *slice, tw_bl
     if (!slice->is_right && left_serves_in_place(recipe, slice)) {
         block->left = slice->data;
         block->left_row_stride = slice->line_stride;
-        block->left_step_stride = slice->depth_stride * (1 + recipe->paired);
+        block->left_step_stride = slice->depth_stride * (1 << recipe->packing);
         return true;
     }
     if (slice->is_right && right_serves_in_place(recipe, slice, block->rows)) {
@@ -163,7 +171,7 @@ static tw_slice gather(const tw_recipe *recipe, const tw_slice *slice, char *buf
 /* Converts the move's lines into a buffer, and has the move read from there instead. */
 static void stage(const tw_recipe *recipe, tw_move *move, char *buffer)
 {
-    int64_t bytes = move->count * (recipe->word_size >> recipe->paired);
+    int64_t bytes = move->count * (recipe->word_size >> recipe->packing);
     int64_t stride = round_up(bytes, recipe->word_size);
     recipe->convert(
         &(tw_move){buffer, stride, move->from, move->from_stride, move->lines, move->count});
@@ -176,21 +184,22 @@ static void stage(const tw_recipe *recipe, tw_move *move, char *buffer)
 /* The move's source has its lines adjacent in memory, one depth after another. */
 static void pack_across(const tw_recipe *recipe, tw_move move, char *buffer)
 {
-    if (!recipe->paired) {
+    if (!recipe->packing) {
         recipe->convert(&move);
         return;
     }
     if (!recipe->native)
         stage(recipe, &move, buffer);
-    recipe->routines->pair_lines(&move);
+    (recipe->packing == 1 ? recipe->routines->pair_lines : recipe->routines->quad_lines)(&move);
 }
 
 /* The move's source has each line's depth adjacent in memory. */
 static void pack_turned(const tw_recipe *recipe, tw_move move, char *buffer)
 {
-    if (!recipe->native || (move.count & recipe->paired))
+    int64_t steps = tw_recipe_steps(recipe, move.count);
+    if (!recipe->native || move.count != steps << recipe->packing)
         stage(recipe, &move, buffer);
-    move.count = (move.count + recipe->paired) >> recipe->paired;
+    move.count = steps;
     recipe->routines->transpose(&move, recipe->word_size);
 }
 

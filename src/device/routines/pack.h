@@ -5,11 +5,8 @@
 #include "device/processor.h"
 #include "device/routines/routines.h"
 
-/* A product is cut into blocks no larger than this. */
 enum {
-    TW_BLOCK_ROWS = 256,
-    TW_BLOCK_ROW_BYTES = 1024, /* of results, and of the left operand's words */
-    TW_FEW_ROWS = 12,          /* too few to repay a copy of the right operand */
+    TW_FEW_ROWS = 12, /* too few to repay a copy of the right operand */
     TW_PACKED_SIZE = (TW_BLOCK_ROWS + TW_CACHE_LINE) * TW_BLOCK_ROW_BYTES
 };
 
@@ -20,7 +17,7 @@ typedef struct tw_recipe {
     tw_mover *convert;
     int element_size; /* in memory */
     int word_size;
-    int paired;  /* 1 if a word holds two elements, else 0 */
+    int packing; /* a word holds 1 << packing elements */
     bool native; /* `convert` only copies */
 } tw_recipe;
 
@@ -44,6 +41,8 @@ typedef struct tw_pack_buffers {
 } tw_pack_buffers;
 
 tw_recipe tw_recipe_for(const tw_routines *routines, tw_dtype dtype);
+/* The words that this many elements of depth take. */
+int64_t tw_recipe_steps(const tw_recipe *recipe, int64_t depth);
 
 /* Points the block's operand at the slice itself, if that is possible and no slower. */
 bool tw_slice_use_in_place(const tw_recipe *recipe, const tw_slice *slice, tw_block *block);

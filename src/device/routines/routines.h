@@ -2,11 +2,17 @@
    here are in bytes.
 
    A product is computed on words. A word is the size of one result, and holds one element of an
-   operand or two that are neighbours along the depth. One word of depth is a step. */
+   operand, or two or four that are neighbours along the depth. One word of depth is a step. */
 #ifndef TW_DEVICE_ROUTINES_ROUTINES_H
 #define TW_DEVICE_ROUTINES_ROUTINES_H
 
 #include <tilewright/types.h>
+
+/* A product is cut into blocks no larger than this. */
+enum {
+    TW_BLOCK_ROWS = 256,
+    TW_BLOCK_ROW_BYTES = 1024 /* of results, and of the left operand's words */
+};
 
 /* result = left * right + addend, each result as one chain of operations in order of depth. */
 typedef struct tw_block {
@@ -46,8 +52,12 @@ typedef struct tw_routines {
     tw_multiplier *multiply_f32;
     tw_multiplier *multiply_f64;
     tw_multiplier *multiply_i16_pairs;
-    tw_multiplier *multiply_bf16_pairs; /* NULL without an instruction for it */
+    /* These are NULL without an instruction for them. */
+    tw_multiplier *multiply_bf16_pairs;
+    tw_multiplier *multiply_i8_quads;
+    tw_multiplier *multiply_u8_quads;
 
+    tw_mover *copy_8;
     tw_mover *copy_16;
     tw_mover *copy_32;
     tw_mover *copy_64;
@@ -55,9 +65,10 @@ typedef struct tw_routines {
     tw_mover *bf16_to_f32;
     tw_mover *i8_to_i16;
     tw_mover *u8_to_i16;
-    /* Makes one line of words from every two of 16-bit elements. An odd one is paired with zeros.
-     */
+    /* These make one line of words from every two of 16-bit elements, or from every four of bytes.
+       Lines past the last count as zeros. The second is there only beside its multipliers. */
     tw_mover *pair_lines;
+    tw_mover *quad_lines;
     /* Makes `count` lines of `lines` elements. */
     void (*transpose)(const tw_move *move, int64_t size);
 
