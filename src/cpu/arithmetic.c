@@ -97,6 +97,35 @@ static tw_value *lower_extreme(tw_builder *b, tw_opcode code, tw_value *x, tw_va
     return tw_ir_select(b, tw_ir_binary(b, TW_OP_EQ, x, y), tw_ir_bitcast(b, tie, x->type), result);
 }
 
+/* The instruction takes exactly one register, so other lengths are halved or repeated to fit. */
+static tw_value *lower_scale(tw_lowering *l, tw_value *x, tw_value *n)
+{
+    int whole = l->features->vector_bytes / (int)tw_dtype_size(x->type.dtype);
+    if (x->type.rank == 0)
+        return tw_emit_extract(
+            l, lower_scale(l, tw_emit_splat(l, x, whole), tw_emit_splat(l, n, whole)), 0);
+    int lanes = x->type.shape[0];
+    if (lanes == whole) {
+        /* Appended as it is, since the simplifier would turn uniform vectors back into scalars. */
+        tw_op_spec spec = {
+            .code = TW_OP_SCALE,
+            .operands = (tw_value *[]){x, n},
+            .operand_count = 2,
+            .types = &x->type,
+            .result_count = 1,
+        };
+        return tw_ir_append(l->b, &spec)->results[0];
+    }
+    int next = lanes < whole ? 2 * lanes : lanes / 2;
+    tw_value *parts[2];
+    for (int i = 0; i < TW_COUNT_OF(parts); i++) {
+        int first = lanes < whole ? 0 : i * next;
+        parts[i] = lower_scale(l, tw_emit_shuffle(l, x, x, first, 1, next),
+                               tw_emit_shuffle(l, n, n, first, 1, next));
+    }
+    return tw_emit_shuffle(l, parts[0], parts[1], 0, 1, lanes);
+}
+
 tw_value *tw_lower_elementwise(tw_lowering *l, const tw_op *op, tw_value **operands)
 {
     tw_builder *b = l->b;
@@ -112,6 +141,8 @@ tw_value *tw_lower_elementwise(tw_lowering *l, const tw_op *op, tw_value **opera
     bool on_floats = tw_dtype_is_float(operands[0]->type.dtype);
     if (!on_floats && (code == TW_OP_DIV || code == TW_OP_REM))
         return lower_division(b, code, operands[0], operands[1]);
+    if (code == TW_OP_SCALE)
+        return lower_scale(l, operands[0], operands[1]);
     if (code == TW_OP_SHL || code == TW_OP_SHR)
         return lower_shift(b, code, operands[0], operands[1]);
     if (on_floats && code == TW_OP_CAST && tw_dtype_is_integer(type.dtype) && type.dtype != TW_BOOL)

@@ -62,6 +62,26 @@ static const char *multiply_high(const instruction *i)
     return convert(p, "trunc", high, i->result).name;
 }
 
+/* For one whole register of AVX-512. */
+static const char *scale(const instruction *i)
+{
+    const tw_llvm_value all_lanes = {tw_format(i->p->c, "i%d", i->type.shape[0]), "-1"};
+    const tw_llvm_value current_rounding = {"i32", "4"};
+    const char *function = i->type.dtype == TW_F32 ? "llvm.x86.avx512.mask.scalef.ps.512"
+                                                   : "llvm.x86.avx512.mask.scalef.pd.512";
+    tw_llvm_value arguments[] = {i->in[0], i->in[1], i->in[0], all_lanes, current_rounding};
+    return tw_llvm_call(i->p, i->result, function, arguments, TW_COUNT_OF(arguments));
+}
+
+static const char *look_up(const instruction *i)
+{
+    int bits = tw_dtype_bits(i->type.dtype);
+    const char *element = bits == 16 ? "hi" : bits == 32 ? "d" : "q";
+    return tw_llvm_call(i->p, i->result,
+                        tw_format(i->p->c, "llvm.x86.avx512.vpermi2var.%s.512", element),
+                        (tw_llvm_value[]){i->in[0], i->in[2], i->in[1]}, 3);
+}
+
 static const char *cast(const instruction *i)
 {
     tw_llvm_printer *p = i->p;
@@ -280,6 +300,8 @@ static const char *spell(const instruction *i)
         return intrinsic(i, "ctlz", true);
     case TW_OP_POPCOUNT:
         return intrinsic(i, "ctpop", false);
+    case TW_OP_SCALE:
+        return scale(i);
     case TW_OP_MUL_HIGH:
         return multiply_high(i);
     case TW_OP_SELECT:
@@ -295,6 +317,8 @@ static const char *spell(const instruction *i)
         return broadcast(i);
     case TW_OP_SHUFFLE:
         return shuffle(i);
+    case TW_OP_LOOKUP:
+        return look_up(i);
     case TW_OP_EXTRACT:
         return tw_llvm_let(p, "extractelement %s %s, i64 %s", in[0].type, in[0].name, in[1].name);
     case TW_OP_ANY:

@@ -186,6 +186,12 @@ static tw_value *lower_scalar(tw_lowering *l, const tw_op *op)
     tw_value **operands = scalars_among(l, op->operands, op->operand_count).items;
     if (tw_op_has(op, TW_ELEMENTWISE))
         return tw_lower_elementwise(l, op, operands);
+    /* The scattered sums of a tile seldom meet again. */
+    if (l->sums_wait && l->lane_depth == 0 && tw_is_blind_sum(l->plan->use_counts, op)) {
+        tw_lower_sum(l, operands[TW_ACCESS_POINTER], operands[TW_ACCESS_MASK],
+                     operands[TW_ACCESS_VALUE]);
+        return NULL;
+    }
     if (tw_op_has(op, TW_READS | TW_WRITES))
         return tw_emit_guarded(l, op, operands);
     if (op->code == TW_OP_CONSTANT)
@@ -293,6 +299,7 @@ tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, 
         .scalars = TW_NEW_ARRAY(plan->c, tw_value *, plan->kernel->value_count),
         .row_ends = TW_NEW_ARRAY(plan->c, tw_value *, plan->kernel->value_count),
         .image = image,
+        .sums_wait = tw_sums_can_wait(plan),
         .trips = 1,
     };
     image->scratch_size = (uint64_t)plan->scratch_size;

@@ -28,6 +28,7 @@ typedef struct tw_lowering {
     tw_value *streaming_bytes;
     tw_value *runs; /* fp32: about how often the code being built runs in the whole launch */
     tw_image *image;
+    bool sums_wait;
     double trips;   /* how often the code being built runs in one program, as far as is known */
     int lane_depth; /* how many scalar regions of maps and combiners enclose it */
 } tw_lowering;
@@ -57,6 +58,12 @@ void tw_lower_nest(tw_lowering *l, const tw_step *step);
 tw_value *tw_lower_elementwise(tw_lowering *l, const tw_op *op, tw_value **operands);
 /* `min` or `max` of floats, which may give either zero when they differ only in sign. */
 tw_value *tw_lower_float_extreme(tw_builder *b, bool greatest, tw_value *x, tw_value *y);
+
+/* sums.c */
+bool tw_is_blind_sum(const int *use_counts, const tw_op *op);
+bool tw_sums_can_wait(const tw_plan *plan);
+/* For a scalar, or a vector of consecutive elements. */
+void tw_lower_sum(tw_lowering *l, tw_value *first, tw_value *mask, tw_value *addends);
 
 /* gather.c: a `load` of a vector of pointers. */
 tw_value *tw_emit_gather(tw_lowering *l, tw_value *pointers, tw_value *mask, tw_value *other);

@@ -9,7 +9,9 @@ enum {
     REGISTERS_PER_VECTOR = 2,
     LANE_BYTES = 4,
 
-    LANEWISE_INSTRUCTIONS = 8
+    LANEWISE_INSTRUCTIONS = 8,
+    /* About the ops that the general body spends on its masks and on finding its place. */
+    GENERAL_BODY_OVERHEAD = 16
 };
 
 typedef enum {
@@ -113,6 +115,8 @@ static tw_value **lower_body(row_builder *r, assumption known, tw_value *positio
         for (int j = 0; known == BOUNDS_HOLD && j < masked->bounds.count; j++)
             assume(r, &masked->bounds.items[j], true);
     }
+    if (known == BOUNDS_HOLD)
+        tw_prefetch_vector(&r->n, position);
     const tw_op *before = l->b->region->last;
     tw_value **next = TW_COPY_ARRAY(l->b->c, tw_value *, carried, r->carried_count);
     lower_tasks(&r->n, next);
@@ -121,32 +125,6 @@ static tw_value **lower_body(row_builder *r, assumption known, tw_value *positio
         r->body_size = size;
     r->n.body = NULL;
     return next;
-}
-
-static void prefetch_ahead(row_builder *r, tw_value *position)
-{
-    tw_lowering *l = r->n.l;
-    for (int i = 0; i < r->n.step->prefetched.count; i++) {
-        const tw_value *row = r->n.step->prefetched.items[i];
-        tw_value *ahead = tw_ir_binary(l->b, TW_OP_OFFSET, l->row_ends[row->id], position);
-        int each = TW_CACHE_LINE / (int)tw_dtype_size(row->type.dtype);
-        for (int lane = 0; lane < r->n.lanes; lane += each) {
-            tw_value *line = tw_emit_with(l, TW_OP_OFFSET, ahead, lane);
-            tw_ir_append(
-                l->b, &(tw_op_spec){.code = TW_OP_PREFETCH, .operands = &line, .operand_count = 1});
-        }
-    }
-}
-
-static void note_row_ends(row_builder *r, const tw_run *first)
-{
-    tw_nest *n = &r->n;
-    for (int i = 0; i < n->step->streams.count; i++) {
-        const tw_value *row = n->step->streams.items[i];
-        tw_index index = tw_nest_index(n, row->type);
-        tw_value *origin = tw_site_get(&n->origins, row->op->operands[TW_ACCESS_POINTER], &index);
-        n->l->row_ends[row->id] = tw_ir_binary(n->l->b, TW_OP_OFFSET, origin, first->full_end);
-    }
 }
 
 static tw_value **lower_vectors(row_builder *r, assumption known, tw_value *start, tw_value *stop,
@@ -158,7 +136,6 @@ static tw_value **lower_vectors(row_builder *r, assumption known, tw_value *star
     if (start == stop)
         return carried;
     tw_loop loop = tw_emit_loop(l, start, stop, r->n.lanes, carried, r->carried_count);
-    prefetch_ahead(r, loop.counter);
     return tw_emit_loop_end(l, &loop, lower_body(r, known, loop.counter, NULL, loop.carried));
 }
 
@@ -217,7 +194,8 @@ static tw_region *lower_dead_vectors(row_builder *r, const tw_run *run, tw_value
         tw_emit_loop_end(l, &loop, lower_body(r, MASKS_FALSE, loop.counter, NULL, loop.carried));
     tw_ir_close(l->b, with_position(r, next, stop), r->carried_count + 1);
     int size = count_ops_after(loop.body, NULL);
-    return 2 * size <= r->body_size || size <= 2 * r->n.step->tasks.count ? arm : NULL;
+    bool is_small = size <= GENERAL_BODY_OVERHEAD || size <= 2 * r->n.step->tasks.count;
+    return is_small || 2 * size <= r->body_size ? arm : NULL;
 }
 
 /* Where the pointers' own run from `from` ends. `from` may lie past the row's first run. */
@@ -307,7 +285,7 @@ static tw_value **lower_row(row_builder *r, tw_value **carried)
 {
     tw_value *start = tw_emit_index(r->n.l, 0);
     tw_run first = tw_run_from(&r->n, &r->survey, start);
-    note_row_ends(r, &first);
+    tw_prefetch_begin_row(&r->n, &first);
     r->is_one_run = tw_value_equals(first.end, r->n.length);
     first.restarts &= !r->is_one_run;
     if (r->has_whole_vectors && starts_full(&first)) {
@@ -348,6 +326,7 @@ void tw_lower_nest(tw_lowering *l, const tw_step *step)
         if (task->op && tw_op_effects(task->op) & TW_ORDERS)
             lanewise_size += LANEWISE_INSTRUCTIONS * r.n.lanes;
     }
+    tw_prefetch_predict_moves(&r.n);
     tw_loop loops[TW_MAX_RANK];
     for (int axis = 0; axis < step->shape.rank; axis++) {
         if (step->shape.shape[axis] == 1 || axis == lane_axis)

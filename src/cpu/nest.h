@@ -43,6 +43,7 @@ typedef struct tw_nest {
     tw_map elements; /* single elements, which are computed outside the bodies */
     tw_map origins;  /* for a dense or flat tile of pointers, its value at position 0 */
     tw_body *body;
+    tw_value **moves; /* the bytes that each followed tile is expected to move by */
 } tw_nest;
 
 /* The first lane's element, and how many elements apart the lanes are. */
@@ -119,6 +120,12 @@ tw_sites tw_mask_bounds(tw_nest *n, const tw_value *mask, const tw_index *index)
 tw_run tw_run_from(tw_nest *n, const tw_survey *survey, tw_value *start);
 /* Whether the op's result depends on its operand not wrapping around. */
 bool tw_needs_no_wrap(const tw_op *op, int operand);
+
+/* prefetch.c: what lookahead.c has planned. */
+/* Before the nest's loops. */
+void tw_prefetch_predict_moves(tw_nest *n);
+void tw_prefetch_begin_row(tw_nest *n, const tw_run *first);
+void tw_prefetch_vector(tw_nest *n, tw_value *position);
 
 /* combine.c: tasks with a scalar region. `carried` holds one vector for each result. */
 void tw_lower_map(tw_nest *n, const tw_task *task);

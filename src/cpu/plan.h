@@ -55,6 +55,12 @@ typedef struct tw_task {
     int size;               /* the ops that it computes */
 } tw_task;
 
+/* A tile of pointers that moves on from one run of its nest to the next. */
+typedef struct tw_followed {
+    const tw_value *pointers;
+    int64_t history; /* where in scratch its last address and its last move are kept */
+} tw_followed;
+
 /* A loop nest over `shape` with any number of tasks, or a single op of any other kind. */
 typedef struct tw_step {
     bool is_nest;
@@ -66,6 +72,7 @@ typedef struct tw_step {
     struct tw_step *staging[2]; /* of a `dot`: copies an operand that cannot be read in place */
     tw_values streams;    /* rows that it is the first to load, for a later nest to fetch past */
     tw_values prefetched; /* the rows that it does fetch past */
+    TW_LIST(tw_followed) followed; /* the tiles whose next places it fetches */
     int position;
     int end; /* past all the steps inside it */
 } tw_step;
@@ -120,6 +127,8 @@ const tw_value *tw_dot_source(const tw_value *operand, bool *transposed);
 int tw_lane_axis(tw_type type);
 /* Whether lanes that progress like this lie close together, but not at one place. */
 bool tw_progress_is_dense(tw_progress progress);
+/* Stores to such a tile are prefetched; those to any other may bypass the cache. */
+bool tw_has_short_rows(tw_type pointers);
 bool tw_is_zero(const tw_value *value);
 
 #endif

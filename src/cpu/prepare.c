@@ -1,6 +1,6 @@
 #include "cpu/prepare.h"
 
-#include "cpu/plan.h"
+#include "cpu/lower.h"
 #include "pass/lanewise.h"
 #include "pass/rewrite.h"
 
@@ -132,8 +132,7 @@ static bool sums_along_rows(const preparer *p, const tw_op *op)
 {
     const tw_value *pointers = op->operands[TW_ACCESS_POINTER];
     int inner = tw_lane_axis(pointers->type);
-    return op->code == TW_OP_ATOMIC && op->attributes[0] == TW_ATOMIC_ADD &&
-           op->results[0]->type.dtype == TW_F32 && p->use_counts[op->results[0]->id] == 0 &&
+    return tw_is_blind_sum(p->use_counts, op) &&
            tw_progress_is_contiguous(tw_progress_along(p->addresses, pointers, inner));
 }
 

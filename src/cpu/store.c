@@ -2,22 +2,12 @@
 #include "cpu/nest.h"
 #include "device/cpu_abi.h"
 
-static void sum_atomically(tw_nest *n, tw_value *first, tw_value *mask, tw_value *vector)
-{
-    tw_lowering *l = n->l;
-    tw_value *values = tw_emit_scratch(l, 0, TW_F32);
-    tw_value *flags = tw_emit_scratch(l, TW_RECORD_BYTES / 2, TW_BOOL);
-    tw_emit_write(l, values, vector);
-    tw_emit_write(l, flags, mask);
-    tw_value *arguments[] = {first, values, flags, tw_emit_index(l, n->lanes)};
-    tw_emit_call(l, "tw_cpu_atomic_add_f32", arguments, TW_COUNT_OF(arguments), false);
-}
-
 static bool may_stream(const tw_nest *n, const tw_value *pointers, tw_place to,
                        const tw_value *mask)
 {
     tw_dtype dtype = pointers->type.pointee;
     return to.step == 1 && tw_value_equals(mask, 1) && dtype != TW_BOOL &&
+           !tw_has_short_rows(pointers->type) &&
            (size_t)n->lanes * tw_dtype_size(dtype) % TW_CACHE_LINE == 0 &&
            !tw_aliases_may_be_read(n->l->plan->aliases, pointers);
 }
@@ -71,7 +61,7 @@ void tw_lower_store(tw_nest *n, const tw_op *op)
     }
     tw_place to = tw_nest_place(n, pointers, &index);
     if (op->code == TW_OP_ATOMIC)
-        sum_atomically(n, to.address, mask, vector);
+        tw_lower_sum(n->l, to.address, mask, vector);
     else if (may_stream(n, pointers, to, mask))
         write_or_stream(n->l, should_stream(n, pointers, &index), to.address, mask, vector);
     else

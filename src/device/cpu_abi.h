@@ -8,7 +8,8 @@
 
 enum {
     TW_SCRATCH_ALIGNMENT = 64,
-    TW_CACHE_LINE = 64
+    TW_CACHE_LINE = 64,
+    TW_SUM_LANES = 32
 };
 
 /* One worker's view of a launch. Generated code reads only the integers. */
@@ -53,6 +54,12 @@ typedef struct tw_product {
     int64_t depth;
 } tw_product;
 
+/* The arguments of a tw_cpu_atomic_add_f32 that is yet to come. */
+typedef struct tw_pending_sum {
+    float values[TW_SUM_LANES];
+    uint8_t mask[TW_SUM_LANES];
+} tw_pending_sum;
+
 /* The routines below are bound by the loader under these names. */
 
 void tw_cpu_dot(tw_cpu_context *context, const tw_product *product);
@@ -67,6 +74,9 @@ void tw_cpu_transpose(void *to, const void *from, int64_t rows, int64_t columns,
 void tw_cpu_copy(void *to, const void *from, int64_t bytes);
 /* Atomically adds values[i] to to[i] for each i whose mask byte is set, in any order. */
 void tw_cpu_atomic_add_f32(float *to, const float *values, const uint8_t *mask, int64_t count);
+/* The worker's sum for `to`, which the caller adds to before its next call. It reaches memory by
+   the end of the launch. */
+tw_pending_sum *tw_cpu_pending_sum(tw_cpu_context *context, float *to);
 
 /* Called on each trip of a loop that may be waiting for another program. Returns nonzero once the
    launch has faulted, and the loop then ends. */

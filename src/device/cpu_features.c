@@ -16,12 +16,13 @@ static const struct {
     tw_cpu_features features;
     unsigned needs;
 } rows[] = {
-    {{"x86-64", X86_TRIPLE, "x86-64", "", 16, 0, false}, TW_HAS_X86_64},
-    {{"avx2", X86_TRIPLE, "x86-64-v3", "+fast-gather", 32, 4, true}, TW_HAS_AVX2},
-    {{"avx512", X86_TRIPLE, "x86-64-v4", "+fast-gather,-prefer-256-bit", 64, 1, true},
+    {{"x86-64", X86_TRIPLE, "x86-64", "", 16, 0, false, false, false}, TW_HAS_X86_64},
+    {{"avx2", X86_TRIPLE, "x86-64-v3", "+fast-gather", 32, 4, true, false, false}, TW_HAS_AVX2},
+    {{"avx512", X86_TRIPLE, "x86-64-v4", "+fast-gather,-prefer-256-bit", 64, 1, true, true, true},
      TW_HAS_AVX512},
     /* Atomics call libgcc, which uses the instructions of Armv8.1 where the processor has them. */
-    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon,+outline-atomics", 16, 0, true},
+    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon,+outline-atomics", 16, 0, true, false,
+      false},
      TW_HAS_NEON},
 };
 

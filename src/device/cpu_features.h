@@ -13,6 +13,8 @@ typedef struct tw_cpu_features {
     int vector_bytes;
     int least_masked_bytes; /* the narrowest element with masked loads and stores; 0 for none */
     bool converts_fp16;     /* has instructions between fp16 and fp32 */
+    bool scales;            /* has one that multiplies by a power of two */
+    bool looks_up;          /* has one that picks any lanes of two registers */
 } tw_cpu_features;
 
 /* NULL for an unknown name. */

@@ -42,6 +42,7 @@ static const struct {
     IMPORT(tw_cpu_transpose),
     IMPORT(tw_cpu_copy),
     IMPORT(tw_cpu_atomic_add_f32),
+    IMPORT(tw_cpu_pending_sum),
     IMPORT(tw_cpu_spin),
     IMPORT(tw_cpu_fault),
     IMPORT(tw_cpu_print),

@@ -64,6 +64,7 @@ void tw_visit_run(tw_visit *visit, uint64_t begin, uint64_t end)
 
 void tw_visit_end(tw_visit *visit)
 {
+    tw_sums_settle(&visit->context.worker->sums);
     tw_processor_drain_stores();
     if (visit->float_mode != TW_FLOAT_MODE_STANDARD)
         tw_float_mode_set(visit->float_mode);

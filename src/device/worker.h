@@ -2,7 +2,7 @@
 #ifndef TW_DEVICE_WORKER_H
 #define TW_DEVICE_WORKER_H
 
-#include "device/cpu_abi.h"
+#include "device/sums.h"
 
 typedef struct tw_worker_pages {
     void *data;
@@ -23,6 +23,7 @@ typedef struct tw_cpu_worker {
     tw_worker_pages dot_workspace;
     tw_worker_pages dot_panels;
     tw_worker_wait wait;
+    tw_sums sums;
 } tw_cpu_worker;
 
 /* The calling thread's worker, with at least that much scratch. NULL when memory runs out. */

@@ -309,16 +309,19 @@ static tw_ref run_private_math(tw_front *f, const tw_call *call)
 
 static tw_ref run_private_op(tw_front *f, const tw_call *call)
 {
-    static const tw_opcode codes[] = {TW_OP_RINT, TW_OP_TRUNC, TW_OP_LEADING_ZEROS, TW_OP_POPCOUNT};
+    static const tw_opcode codes[] = {TW_OP_RINT, TW_OP_TRUNC, TW_OP_SCALE, TW_OP_LEADING_ZEROS,
+                                      TW_OP_POPCOUNT};
     const char *name = tw_call_string(f, call, 0);
     tw_value *x = tw_call_tensor(f, call, 1)->value;
     for (int i = 0; i < TW_COUNT_OF(codes); i++) {
         if (strcmp(name, tw_op_table[codes[i]].name) != 0)
             continue;
-        bool rounds = codes[i] == TW_OP_RINT || codes[i] == TW_OP_TRUNC;
-        if (!(rounds ? tw_dtype_is_float : tw_dtype_is_integer)(x->type.dtype))
-            tw_call_reject(f, call, 1, rounds ? "floats" : "integers");
-        return tw_tensor_of(f, tw_ir_unary(&f->b, codes[i], x));
+        bool counts_bits = codes[i] == TW_OP_LEADING_ZEROS || codes[i] == TW_OP_POPCOUNT;
+        if (!(counts_bits ? tw_dtype_is_integer : tw_dtype_is_float)(x->type.dtype))
+            tw_call_reject(f, call, 1, counts_bits ? "integers" : "floats");
+        if (tw_op_table[codes[i]].operand_count == 1)
+            return tw_tensor_of(f, tw_ir_unary(&f->b, codes[i], x));
+        return tw_tensor_of(f, tw_ir_binary(&f->b, codes[i], x, tw_call_tensor(f, call, 2)->value));
     }
     TW_BUG(f->c, "the prelude names an unknown op");
 }
@@ -357,6 +360,6 @@ const tw_builtin tw_math_builtins[] = {
      "out_dtype=None",
      run_dot, 0},
     {"tl._math", "name, dtype, *operands", run_private_math, 0},
-    {"tl._op", "name, x", run_private_op, 0},
+    {"tl._op", "name, x, y=None", run_private_op, 0},
     {0},
 };

@@ -531,6 +531,7 @@ static const char *check_row(const tw_op *op)
     case TW_OP_CEIL:
     case TW_OP_TRUNC:
     case TW_OP_RINT:
+    case TW_OP_SCALE:
         return check_arithmetic(op, tw_dtype_is_float);
     case TW_OP_AND:
     case TW_OP_OR:
@@ -595,6 +596,8 @@ static const char *check_row(const tw_op *op)
         return check_while(op);
     case TW_OP_SHUFFLE:
         return check_shuffle(op);
+    case TW_OP_LOOKUP:
+        return check_arithmetic(op, tw_dtype_is_integer);
     case TW_OP_EXTRACT:
         return check_extract(op);
     case TW_OP_ANY:

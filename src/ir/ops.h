@@ -68,6 +68,8 @@ typedef enum tw_op_trait {
     X(CEIL,          "ceil",          1, 0, 0, TW_ELEMENTWISE)                                     \
     X(TRUNC,         "trunc",         1, 0, 0, TW_ELEMENTWISE)                                     \
     X(RINT,          "rint",          1, 0, 0, TW_ELEMENTWISE)                                     \
+    /* Floats: x * 2^n for a whole n, rounded once. Only for a target that has an instruction. */  \
+    X(SCALE,         "scale",         2, 0, 0, TW_ELEMENTWISE)                                     \
     /* Integers. `shr` and `mul_high` follow the dtype's sign. A shift count is read as unsigned,  \
        and one past the width shifts every bit out. */                                             \
     X(AND,           "and",           2, 0, 0, TW_ELEMENTWISE)                                     \
@@ -154,6 +156,8 @@ typedef enum tw_op_trait {
     X(STREAM,        "stream",        3, 0, 0, TW_LOWERED | TW_WRITES)                             \
     /* Two vectors [lanes...]. Picks lanes of the pair laid end to end. */                         \
     X(SHUFFLE,       "shuffle",       2, TW_ANY_COUNT, 0, TW_LOWERED)                              \
+    /* Two vectors and the lanes to pick from the pair: one register each, of integers. */         \
+    X(LOOKUP,        "lookup",        3, 0, 0, TW_LOWERED)                                         \
     /* A vector and an i64 lane number in range. */                                                \
     X(EXTRACT,       "extract",       2, 0, 0, TW_LOWERED)                                         \
     /* Whether any lane of a bool vector is true. */                                               \

@@ -7,6 +7,7 @@
 #include "pass/rewrite.h"
 
 #include <float.h>
+#include <string.h>
 
 typedef struct {
     const tw_expand_options *options;
@@ -129,6 +130,13 @@ static tw_value *change_sign_bit(tw_builder *b, tw_opcode code, tw_value *x)
     return tw_ir_bitcast(b, bits, x->type);
 }
 
+static const char *body_name(const expander *e, const tw_op *op)
+{
+    if (op->code == TW_OP_REM)
+        return "fmod";
+    return e->options->scales && strcmp(op->text, "scale") == 0 ? "scale_natively" : op->text;
+}
+
 static tw_value *expand_elementwise(tw_rewriter *r, const tw_op *op)
 {
     tw_value **operands = lifted_values(r, op->operands, op->operand_count);
@@ -153,8 +161,7 @@ static tw_value *expand_elementwise(tw_rewriter *r, const tw_op *op)
     }
     tw_value *result = NULL;
     if (op->code == TW_OP_MATH || (op->code == TW_OP_REM && tw_dtype_is_float(dtype))) {
-        result =
-            call_body(r, op->code == TW_OP_MATH ? op->text : "fmod", operands, op->operand_count);
+        result = call_body(r, body_name(r->state, op), operands, op->operand_count);
     } else {
         tw_op_spec spec = tw_rewrite_spec(r->b->c, op, operands);
         spec.types = &working;

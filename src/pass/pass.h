@@ -34,6 +34,7 @@ typedef tw_function *tw_body_supplier(tw_compiler *c, const char *name, const tw
 typedef struct tw_expand_options {
     tw_body_supplier *scalar_body;
     bool converts_fp16; /* the target casts between fp16 and fp32 itself */
+    bool scales;        /* it has an instruction for `scale` */
 } tw_expand_options;
 
 /* Leaves no `math`, no float `rem`, and no arithmetic or cast on narrow floats. Scalar bodies

@@ -39,9 +39,19 @@ def _exponent_rounder(x):
 def _scale(x, rounded):
     """x * 2**n, given rounded = n + _exponent_rounder(x) and |n| at most twice the bias.
 
-    Two factors reach the subnormals with one rounding. At the lowest n both are zero, so the
-    masked lanes of a softmax meet no subnormal, which is slow on some processors.
+    The lowest n gives zero outright, so the masked lanes of a softmax meet no underflow, which is
+    slow on some processors.
     """
+    return tl._math("scale", x.dtype, x, rounded)
+
+
+def _scale_natively_body(x, rounded):
+    n = rounded - _exponent_rounder(x)
+    return tl.where(n == _pick(x, -254.0, -2046.0), 0.0, tl._op("scale", x, n))
+
+
+def _scale_body(x, rounded):
+    """Two factors reach the subnormals with one rounding. At the lowest n both are zero."""
     fields = _word(rounded)
     half = _power_of_two(fields >> 1)
     rest = _from_word(_word(_power_of_two(fields)) - _word(half))
