@@ -18,7 +18,7 @@ C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' -o
 
 export TILEWRIGHT_TEST_BUILD := $(abspath $(BUILD))
 
-.PHONY: demo llama test bench fuzz fuzz-front lint format sanitize test-install extension build \
+.PHONY: demo llama test bench bench-all fuzz fuzz-front lint format sanitize test-install extension build \
         emulators configure toolchain clean
 .PRECIOUS: $(VENV)/has-%
 .NOTPARALLEL:
@@ -36,6 +36,10 @@ test: build emulators $(VENV)/has-test
 bench: extension $(VENV)/has-test
 	@$(NEED) libopenblas0
 	"$(VENV_PYTHON)" -m tilewright bench/speed.py --goal 1.0 --floor 0.4 $(ARGS)
+
+bench-all: extension $(VENV)/has-bench $(VENV)/apart-libraries $(VENV)/apart-triton
+	@$(NEED) libopenblas0
+	PYTHON="$(VENV_PYTHON)" APART="$(abspath $(VENV))/apart" sh bench/all.sh $(BUILD)/bench
 
 fuzz: extension $(VENV)/has-demo
 	TILEWRIGHT_VERIFY=1 TILEWRIGHT_CACHE_MB=0 PYTHONPATH=tests/python \
@@ -107,6 +111,12 @@ $(VENV)/has-%: $(wildcard requirements/*.txt) | $(VENV)/has-checkout
 	@echo "Installing the Python packages of requirements/$*.txt in $(VENV)"
 	"$(VENV_PYTHON)" -m pip install --quiet --disable-pip-version-check -r requirements/$*.txt
 	@touch $@
+
+# Packages that only some benchmarks may see.
+$(VENV)/apart-%: requirements/apart-%.txt | $(VENV)/has-checkout
+	@echo "Installing the Python packages of $< in $@"
+	rm -rf $@
+	"$(VENV_PYTHON)" -m pip install --quiet --disable-pip-version-check --no-deps --target $@ -r $<
 
 clean:
 	rm -rf $(BUILD) python/tilewright/_native*.so

@@ -1,7 +1,7 @@
 """Benchmark cases whose kernels are other projects' own, called through those projects' launchers.
 
 They cover styles, dtypes and awkward sizes that kernels.py does not. The packages are those of
-requirements/bench.txt, and `python speed.py --cases libraries` times them.
+requirements/apart-libraries.txt, and `make bench-all` times them.
 """
 
 import math

@@ -7,6 +7,7 @@ installed for `import`. The exit status is 1 if a figure misses its target.
 """
 
 import argparse
+import compileall
 import resource
 import statistics
 import subprocess
@@ -49,6 +50,8 @@ def import_seconds(name):
 
 
 def measure_import():
+    # As pip would have, and has for Triton.
+    compileall.compile_dir(Path(tilewright.__file__).parent, quiet=1)
     ratio = median_ratio(lambda: import_seconds("triton"), lambda: import_seconds("tilewright"))
     yield "time of import triton / import tilewright", ratio, ">=", 5
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 
 enum {
-    UNTIMED_WORK = 1000, /* vector instructions in a launch too short to be worth timing */
+    UNTIMED_WORK = 4000, /* vector instructions in a launch too short to be worth timing */
     /* The rest are nanoseconds for a whole launch on one thread. */
     WORTH_SHARING = 6000,
     WORTH_A_THREAD = WORTH_SHARING / 2,
@@ -63,14 +63,19 @@ static float expected_time(const tw_program *program)
     return (float)program->image.work * NANOSECONDS_PER_INSTRUCTION;
 }
 
-/* Rises at once and falls by halves: sharing a short launch wastes less than keeping a long one. */
-static void record_time(cpu_program *state, float measured)
+/* Falls by halves: sharing a short launch wastes less than keeping a long one. For fixed work it
+   only rises by doubling too, or each interrupt would wake the other threads for nothing. */
+static void record_time(const tw_program *program, float measured)
 {
+    cpu_program *state = program->state;
     if (measured <= 0)
         return;
-    float half = atomic_load_explicit(&state->nanoseconds, memory_order_relaxed) / 2;
-    atomic_store_explicit(&state->nanoseconds, measured > half ? measured : half,
-                          memory_order_relaxed);
+    float last = atomic_load_explicit(&state->nanoseconds, memory_order_relaxed);
+    if (measured < last / 2)
+        measured = last / 2;
+    else if (last > 0 && measured > 2 * last && !program->image.work_varies)
+        measured = 2 * last;
+    atomic_store_explicit(&state->nanoseconds, measured, memory_order_relaxed);
 }
 
 static bool cpu_is_brief(const tw_program *program, const int32_t grid[3])
@@ -117,13 +122,14 @@ static float run_independent(const tw_program *program, tw_visit *visit, uint64_
 
 static void run_slab(const tw_program *program, tw_visit *visit, uint64_t count)
 {
-    cpu_program *state = program->state;
+    const cpu_program *state = program->state;
     if (count <= state->untimed_programs)
         tw_visit_run(visit, 0, count);
     else if (program->image.waits)
-        record_time(state, tw_queue_run(visit, count, threads_for(count, expected_time(program))));
+        record_time(program,
+                    tw_queue_run(visit, count, threads_for(count, expected_time(program))));
     else
-        record_time(state, run_independent(program, visit, count));
+        record_time(program, run_independent(program, visit, count));
 }
 
 static void run_grid(const tw_program *program, tw_launch *launch, tw_visit *visit)
