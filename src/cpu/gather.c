@@ -3,8 +3,7 @@
 #include "cpu/lower.h"
 
 enum {
-    PAGE_BYTES = 4096,
-    MAX_WINDOWS = 4
+    PAGE_BYTES = 4096
 };
 
 static int size_of(const tw_value *elements)
@@ -69,7 +68,7 @@ static tw_value *pick_from(tw_lowering *l, const window *w, int size)
 
 static tw_value *pick_from_all(tw_lowering *l, const window *windows, int count, int size)
 {
-    if (count == 1)
+    if (count <= 1)
         return pick_from(l, windows, size);
     tw_value *low = pick_from_all(l, windows, count / 2, size);
     tw_value *high = pick_from_all(l, windows + count / 2, count / 2, size);
@@ -82,13 +81,12 @@ tw_value *tw_emit_gather(tw_lowering *l, tw_value *pointers, tw_value *mask, tw_
     int size = size_of(other);
     int each = l->features->vector_bytes / (int)tw_dtype_size(picked_dtype(size));
     int count = other->type.shape[0] / each;
-    if (!l->features->looks_up || count == 0)
+    if (!l->features->looks_up || count < 1)
         return tw_ir_load(b, pointers, mask, other, false);
-    TW_INVARIANT(b->c, count <= MAX_WINDOWS);
 
     tw_value *addresses = tw_ir_bitcast(b, pointers, tw_type_scalar(TW_U64));
     tw_value *misses = tw_emit_truth(l, false);
-    window windows[MAX_WINDOWS];
+    window *windows = TW_NEW_ARRAY(b->c, window, count);
     for (int i = 0; i < count; i++) {
         windows[i] = open_window(l, tw_emit_shuffle(l, addresses, addresses, i * each, 1, each),
                                  tw_emit_shuffle(l, mask, mask, i * each, 1, each), size);

@@ -15,8 +15,9 @@ static void sort_effects(const tw_plan *plan, const tw_region *region, op_list *
                          op_list *others)
 {
     TW_EACH_OP (op, region) {
+        op_list *list = tw_is_blind_sum(plan->use_counts, op) ? sums : others;
         if (tw_op_has(op, TW_UPDATES))
-            TW_PUSH(plan->c, tw_is_blind_sum(plan->use_counts, op) ? sums : others, op);
+            TW_PUSH(plan->c, list, op);
         for (int i = 0; i < tw_op_region_count(op); i++)
             sort_effects(plan, op->regions[i], sums, others);
     }

@@ -109,7 +109,7 @@ KERNEL(nap)
 static void only_launches_known_to_be_short_are_brief(void **state)
 {
     const int32_t small[] = {2, 1, 1};
-    tw_program *fixed = forwarding_program((tw_image){.work = 1000});
+    tw_program *fixed = forwarding_program((tw_image){.work = 10000});
     tw_program *varying = forwarding_program((tw_image){.work = 1, .work_varies = true});
     tw_program *waiting = forwarding_program((tw_image){.work = 1, .waits = true});
     assert_true(tw_program_is_brief(fixed, small));
