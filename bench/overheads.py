@@ -20,7 +20,7 @@ import tilewright
 import tilewright.language as tl
 from speed import seconds_per_call, wait_until_idle
 
-ROUNDS = 15
+ROUNDS = 31
 # Elements of fp32: the smaller size is already several times any processor's cache.
 OUT_OF_CACHE = 40_000_000
 

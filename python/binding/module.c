@@ -31,8 +31,9 @@ void twp_free_instance(PyObject *self)
 static PyObject *list_names(const char *(*name_at)(size_t index))
 {
     PyObject *names = PyList_New(0);
-    for (size_t i = 0; names && name_at(i); i++) {
-        PyObject *name = PyUnicode_FromString(name_at(i));
+    const char *text = NULL;
+    for (size_t i = 0; names && (text = name_at(i)) != NULL; i++) {
+        PyObject *name = PyUnicode_FromString(text);
         if (!name || PyList_Append(names, name) < 0)
             Py_CLEAR(names);
         Py_XDECREF(name);

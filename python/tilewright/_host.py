@@ -11,7 +11,6 @@ import functools
 import operator
 import os
 import sys
-import unicodedata
 from collections.abc import Callable
 from types import (
     BuiltinMethodType,
@@ -98,6 +97,10 @@ def _snapshot(container: Any) -> tuple[object, ...]:
 
 def _normalised(name: str) -> str:
     """The name as Python's parser stores it: the micro sign becomes the letter mu, for one."""
+    if name.isascii():
+        return name
+    import unicodedata
+
     return unicodedata.normalize("NFKC", name)
 
 

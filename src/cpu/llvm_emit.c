@@ -80,8 +80,26 @@ static void initialise_llvm(void)
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
 #ifdef TW_LLVM_IS_PRIVATE
-    /* Loop strength reduction takes a quarter of the time, and our loops gain nothing from it. */
-    static const char *const options[] = {"tilewright", "-disable-lsr"};
+    /* Our loops gain nothing from these passes. The first alone would take a quarter of the time.
+     */
+    static const char *const options[] = {
+        "tilewright",
+        "-disable-lsr",
+        "-disable-constant-hoisting",
+        "-disable-partial-libcall-inlining",
+        "-disable-mergeicmps",
+        "-disable-expand-reductions",
+        "-disable-early-taildup",
+        "-disable-early-ifcvt",
+        "-disable-postra-machine-licm",
+        "-disable-postra-machine-sink",
+        "-enable-shrink-wrap=false",
+        "-disable-x86-domain-reassignment",
+        "-disable-x86-lea-opt",
+        "-x86-disable-avoid-SFB",
+        "-x86-cmov-converter=false",
+        "-x86-machine-combiner=false",
+    };
     LLVMParseCommandLineOptions(TW_COUNT_OF(options), options, NULL);
     LLVMInstallFatalErrorHandler(leave_llvm);
 #endif
