@@ -22,7 +22,7 @@ def print_table(results, peer=None):
     for result in results:
         name, seconds = peer or result["best_peer"], result["seconds"]
         ratio = ratio_to(result, name)
-        shown = f"{ratio:.2f}" if ratio >= 1 else f"**{ratio:.2f}**"
+        shown = f"{ratio:.2f}" if round(ratio, 2) >= 1 else f"**{ratio:.2f}**"
         print(
             f"| `{result['case']}` | {1e3 * seconds['kernel']:.3g} | {PEER_NAMES.get(name, name)} "
             f"| {1e3 * seconds[name]:.3g} | {shown} |"
