@@ -63,12 +63,13 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
     check_size(c, kernel->body, &(tally){0});
     kernel = tw_pass_checked(c, tw_pass_emulate_ptx(c, kernel), "emulate PTX", request->verify);
     kernel = tw_pass_checked(c, tw_pass_spell_blocks(c, kernel), "spell blocks", request->verify);
+    bool sums_wait = tw_sums_can_wait(c, kernel);
     kernel = tw_pass_checked(c, tw_cpu_prepare(c, kernel), "prepare", request->verify);
     kernel = tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", request->verify);
     check_size(c, kernel->body, &(tally){0});
     const tw_plan *plan = tw_plan_make(c, kernel);
     tw_cpu_output output = {.image = describe(plan)};
-    const tw_function *loops = tw_cpu_lower(plan, request->features, &output.image);
+    const tw_function *loops = tw_cpu_lower(plan, request->features, sums_wait, &output.image);
     if (request->verify)
         tw_ir_verify(c, loops, "lower", true);
     tw_text llvm = tw_llvm_print(c, loops);

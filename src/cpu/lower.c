@@ -289,7 +289,8 @@ static void read_context(tw_lowering *l)
     }
 }
 
-tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, tw_image *image)
+tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, bool sums_wait,
+                          tw_image *image)
 {
     tw_builder b = tw_simplifier_begin(plan->c, TW_CPU_ENTRY_NAME);
     tw_lowering l = {
@@ -299,7 +300,7 @@ tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, 
         .scalars = TW_NEW_ARRAY(plan->c, tw_value *, plan->kernel->value_count),
         .row_ends = TW_NEW_ARRAY(plan->c, tw_value *, plan->kernel->value_count),
         .image = image,
-        .sums_wait = tw_sums_can_wait(plan),
+        .sums_wait = sums_wait,
         .trips = 1,
     };
     image->scratch_size = (uint64_t)plan->scratch_size;

@@ -11,7 +11,8 @@
 #include "ir/builder.h"
 
 /* Also sets the image's scratch size, its estimate of work, and whether it waits. */
-tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, tw_image *image);
+tw_function *tw_cpu_lower(const tw_plan *plan, const tw_cpu_features *features, bool sums_wait,
+                          tw_image *image);
 
 /* The rest is shared by the files that lower. */
 
@@ -61,7 +62,8 @@ tw_value *tw_lower_float_extreme(tw_builder *b, bool greatest, tw_value *x, tw_v
 
 /* sums.c */
 bool tw_is_blind_sum(const int *use_counts, const tw_op *op);
-bool tw_sums_can_wait(const tw_plan *plan);
+/* For a kernel that still has its barriers and its atomics' scopes. */
+bool tw_sums_can_wait(tw_compiler *c, const tw_function *kernel);
 /* For a scalar, or a vector of consecutive elements. */
 void tw_lower_sum(tw_lowering *l, tw_value *first, tw_value *mask, tw_value *addends);
 

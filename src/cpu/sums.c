@@ -11,30 +11,41 @@ bool tw_is_blind_sum(const int *use_counts, const tw_op *op)
            op->results[0]->type.dtype == TW_F32 && use_counts[op->results[0]->id] == 0;
 }
 
-static void sort_effects(const tw_plan *plan, const tw_region *region, op_list *sums,
-                         op_list *others)
+typedef struct {
+    tw_compiler *c;
+    const int *use_counts;
+    op_list sums;
+    op_list others;
+} effects;
+
+static void sort_effects(effects *found, const tw_region *region)
 {
     TW_EACH_OP (op, region) {
-        op_list *list = tw_is_blind_sum(plan->use_counts, op) ? sums : others;
+        bool may_wait =
+            tw_is_blind_sum(found->use_counts, op) && op->attributes[2] != TW_SCOPE_SYSTEM;
+        op_list *list = may_wait ? &found->sums : &found->others;
         if (tw_op_has(op, TW_UPDATES))
-            TW_PUSH(plan->c, list, op);
+            TW_PUSH(found->c, list, op);
         for (int i = 0; i < tw_op_region_count(op); i++)
-            sort_effects(plan, op->regions[i], sums, others);
+            sort_effects(found, op->regions[i]);
     }
 }
 
-bool tw_sums_can_wait(const tw_plan *plan)
+bool tw_sums_can_wait(tw_compiler *c, const tw_function *kernel)
 {
-    op_list sums = {0};
-    op_list others = {0};
-    sort_effects(plan, plan->kernel->body, &sums, &others);
-    for (int i = 0; i < others.count; i++) {
-        /* Any other atomic may be telling someone that the sums are there. */
-        if (tw_op_has(others.items[i], TW_ORDERS))
+    effects found = {.c = c, .use_counts = tw_function_use_counts(c, kernel)};
+    sort_effects(&found, kernel->body);
+    if (found.sums.count == 0)
+        return false;
+    const tw_aliases *aliases = tw_aliases_find(c, kernel);
+    for (int i = 0; i < found.others.count; i++) {
+        const tw_op *other = found.others.items[i];
+        /* A barrier, a poll or another atomic may be part of telling someone about the sums. */
+        if (tw_op_effects(other) & TW_ORDERS)
             return false;
-        for (int j = 0; j < sums.count; j++) {
-            if (tw_aliases_may_overlap(plan->aliases, others.items[i]->operands[TW_ACCESS_POINTER],
-                                       sums.items[j]->operands[TW_ACCESS_POINTER]))
+        for (int j = 0; j < found.sums.count; j++) {
+            if (tw_aliases_may_overlap(aliases, other->operands[TW_ACCESS_POINTER],
+                                       found.sums.items[j]->operands[TW_ACCESS_POINTER]))
                 return false;
         }
     }

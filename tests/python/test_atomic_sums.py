@@ -53,6 +53,9 @@ def test_a_later_load_sees_the_sum_only_through_an_overlapping_argument():
     [
         ("tl.store(sums, 5.0)", 5),
         ("tl.atomic_xchg(flag, 1)", 1),
+        ("tl.debug_barrier()\ntl.store(flag, 1)", 1),
+        ("while tl.load(flag, volatile=True) != 0:\n    pass", 1),
+        ("tl.atomic_add(sums, 1.0, scope='sys')", 2),
         ("tl.store(flag, tl.atomic_add(sums, 1.0).to(tl.int32))", 2),
     ],
 )
