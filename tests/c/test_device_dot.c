@@ -238,6 +238,30 @@ static void products_of_several_blocks_match_plain_loops(void **state)
     for_each_table_and_dtype(check_large_shapes);
 }
 
+static void check_rows_pages_apart(tw_dtype dtype)
+{
+    static const int64_t depths[] = {3, 8, 29, 256, 300};
+    const int64_t rows = 15;
+    const int64_t columns = 250;
+    for (int i = 0; i < TW_COUNT_OF(depths); i++) {
+        int64_t stride = (i % 2 ? -4096 : 4096) / (int64_t)tw_dtype_size(dtype);
+        tw_product product = {.rows = rows, .columns = columns, .depth = depths[i]};
+        product.left = (tw_matrix){NULL, dtype, stride, 1, rows, depths[i], TW_LIVES_FOR_LAUNCH};
+        product.right = random_matrix(dtype, depths[i], columns);
+        problem p = problem_for(product, SMALL_INTEGERS);
+        begin_launch();
+        tw_cpu_dot(&visit.context, &p.product);
+        check_result(&p);
+        problem_free(&p);
+    }
+}
+
+static void rows_whole_pages_apart_match_plain_loops(void **state)
+{
+    (void)state;
+    for_each_table_and_dtype(check_rows_pages_apart);
+}
+
 static tw_product step_of(const tw_product *whole, int64_t k, int64_t depth, int64_t lifetime)
 {
     int64_t size = (int64_t)tw_dtype_size((tw_dtype)whole->left.dtype);
@@ -395,6 +419,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_products_match_plain_loops),
         cmocka_unit_test(products_of_several_blocks_match_plain_loops),
+        cmocka_unit_test(rows_whole_pages_apart_match_plain_loops),
         cmocka_unit_test(merging_and_reuse_change_no_bit),
         cmocka_unit_test(nothing_survives_into_the_next_launch),
         cmocka_unit_test(operands_larger_than_the_cache_stay_right),

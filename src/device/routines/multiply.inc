@@ -8,11 +8,13 @@
 
 #ifndef TILE_ROWS
 #define TILE_ROWS 6
+#define CACHE_WAY_BYTES 4096
 #define PANEL_BYTES ((int64_t)PANEL_VECTORS * VECTOR_BYTES)
 
 typedef struct {
     const char *left;
     const char *right;
+    int64_t left_row_stride;
     int64_t ahead;  /* from `left` to the rows worth prefetching, or 0 */
     int64_t offset; /* into the addend and the result */
     int64_t bytes;  /* of each row of results */
@@ -29,6 +31,33 @@ INLINE void store_up_to(char *to, words vector, int64_t bytes)
         store(to, vector);
     else
         store_first(to, vector, bytes);
+}
+
+/* Rows a whole number of pages apart share one set of the nearest cache, and the panels that pass
+   through push them out. With many panels it pays to copy them. */
+INLINE bool rows_collide(const tw_block *block, int64_t word_size)
+{
+    return block->left_row_stride != 0 && block->left_row_stride % CACHE_WAY_BYTES == 0 &&
+           block->left_step_stride == word_size &&
+           block->columns * word_size >= TILE_ROWS * PANEL_BYTES &&
+           block->steps * word_size >= VECTOR_BYTES;
+}
+
+/* A row's last vector overlaps the one before it. */
+INLINE void copy_rows(char *to, const char *from, int64_t stride, int64_t rows, int64_t bytes)
+{
+    const int64_t last = bytes - VECTOR_BYTES;
+    for (int64_t i = 0; i < rows; i++, from += stride, to += TW_BLOCK_ROW_BYTES) {
+        for (int64_t at = 0; at < last; at += VECTOR_BYTES)
+            store(to + at, load(from + at));
+        store(to + last, load(from + last));
+    }
+}
+
+INLINE void prefetch_far(const char *from, int64_t bytes)
+{
+    for (int64_t at = 0; at < bytes; at += TW_CACHE_LINE)
+        __builtin_prefetch(from + at, 0, 2);
 }
 
 /* Splits the last rows evenly, because a tile of one or two rows cannot keep the units busy. */
@@ -65,7 +94,7 @@ INLINE void JOIN(NAME, tile)(const tw_block *block, const tile_place *at, int ro
 
     const char *left = at->left;
     const char *right = at->right;
-    const int64_t row_stride = block->left_row_stride;
+    const int64_t row_stride = at->left_row_stride;
     const int64_t left_step = block->left_step_stride;
     const int64_t right_step = block->right_step_stride;
     int64_t steps = block->steps;
@@ -138,14 +167,24 @@ JOIN(NAME, any)(const tw_block *block, const tile_place *at, int64_t rows)
 TARGET static void NAME(const tw_block *block)
 {
     int64_t row_bytes = block->columns * (int64_t)sizeof(WORD);
+    const int64_t stride = block->left_row_stride;
+    const int64_t depth_bytes = block->steps * (int64_t)sizeof(WORD);
+    const bool copies = rows_collide(block, sizeof(WORD));
+    alignas(TW_CACHE_LINE) char copy[TILE_ROWS * TW_BLOCK_ROW_BYTES];
     for (int64_t row = 0; row < block->rows;) {
         int64_t rows = tile_height(block->rows - row);
+        const char *left = block->left + row * stride;
+        if (copies)
+            copy_rows(copy, left, stride, rows, depth_bytes);
         for (int64_t panel = 0; panel * PANEL_BYTES < row_bytes; panel++) {
             bool is_last = (panel + 1) * PANEL_BYTES >= row_bytes;
+            if (copies && panel < TILE_ROWS)
+                prefetch_far(left + (rows + panel) * stride, depth_bytes);
             tile_place at = {
-                .left = block->left + row * block->left_row_stride,
+                .left = copies ? copy : left,
                 .right = block->right + panel * block->right_panel_stride,
-                .ahead = is_last ? rows * block->left_row_stride : 0,
+                .left_row_stride = copies ? TW_BLOCK_ROW_BYTES : stride,
+                .ahead = is_last && !copies ? rows * stride : 0,
                 .offset = row * block->result_stride + panel * PANEL_BYTES,
                 .bytes = tw_least(row_bytes - panel * PANEL_BYTES, PANEL_BYTES),
             };

@@ -3,6 +3,7 @@
 #include "device/processor.h"
 #include "device/routines/routines.h"
 
+#include <stdalign.h>
 #include <string.h>
 
 /* Sanitizers take minutes to compile the unrolled tiles, so their tests use guard pages instead. */
