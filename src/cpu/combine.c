@@ -1,5 +1,5 @@
 /* Reductions, scans and maps. A row's reduction keeps one running value per lane and ends with a
-   tree, so its order depends only on the shape and the target. */
+   tree, so its order depends only on the kernel and the target. */
 #include "cpu/nest.h"
 #include "pass/pass.h"
 
@@ -239,27 +239,57 @@ static void write_results(tw_nest *n, const tw_op *op, tw_value *const *vectors,
     }
 }
 
-/* Doubles the span that each lane has combined, then adds all that came before the vector. */
-static void scan_along_row(tw_nest *n, const tw_task *task, tw_value **vectors, tw_value **carried)
+/* In each group of twice `span` lanes, the upper half takes in the last lane of the lower. Until
+   the last steps no lane moves far, which is the cheap kind of shuffle. */
+static tw_value **double_span(tw_nest *n, const tw_task *task, tw_value **vectors, int span)
 {
     tw_lowering *l = n->l;
-    const tw_op *op = task->op;
-    int lanes = n->lanes;
-    tw_value **shifted = new_values(n, op->result_count);
-    for (int span = 1; span < lanes; span *= 2) {
-        for (int i = 0; i < op->result_count; i++)
-            shifted[i] = tw_emit_shuffle(l, vectors[i], vectors[i], lanes - span, 1, lanes);
-        tw_value *has_earlier =
-            tw_ir_not(l->b, tw_emit_with(l, TW_OP_LT, tw_ir_iota(l->b, lanes), span));
-        vectors = combine(n, task, shifted, vectors,
-                          tw_ir_binary(l->b, TW_OP_AND, has_earlier, n->body->active), vectors);
+    int count = task->op->result_count;
+    int64_t *sources = TW_NEW_ARRAY(l->b->c, int64_t, n->lanes);
+    int64_t *upper_halves = TW_NEW_ARRAY(l->b->c, int64_t, n->lanes);
+    for (int lane = 0; lane < n->lanes; lane++) {
+        sources[lane] = (lane & -2 * span) + span - 1;
+        upper_halves[lane] = lane & span ? n->lanes + lane : lane;
     }
-    vectors =
-        combine(n, task, carried, vectors, active_unless_first(n, n->body->position), vectors);
-    for (int i = 0; i < op->result_count; i++)
-        carried[i] = tw_emit_shuffle(l, vectors[i], vectors[i], lanes - 1, 0, lanes);
+    tw_value **earlier = new_values(n, count);
+    for (int i = 0; i < count; i++)
+        earlier[i] = tw_emit_pick(l, vectors[i], vectors[i], sources, n->lanes);
+    tw_value *wanted = n->body->active;
+    if (!is_straight(task->op->regions[0])) {
+        tw_value *half = tw_emit_with(l, TW_OP_AND, tw_ir_iota(l->b, n->lanes), span);
+        wanted = tw_ir_binary(l->b, TW_OP_AND, wanted, tw_emit_with(l, TW_OP_NE, half, 0));
+    }
+    tw_value **results = combine(n, task, earlier, vectors, wanted, vectors);
+    for (int i = 0; i < count; i++)
+        results[i] = tw_emit_pick(l, vectors[i], results[i], upper_halves, n->lanes);
+    return results;
+}
+
+static tw_value *last_lane(tw_nest *n, tw_value *vector)
+{
+    return tw_emit_shuffle(n->l, vector, vector, n->lanes - 1, 0, n->lanes);
+}
+
+/* Scans the vector, then adds all that came before it. */
+static void scan_along_row(tw_nest *n, const tw_task *task, tw_value **vectors, tw_value **carried)
+{
+    const tw_op *op = task->op;
+    for (int span = 1; span < n->lanes; span *= 2)
+        vectors = double_span(n, task, vectors, span);
+    uint64_t identity = 0;
+    bool is_simple = find_identity(op, &identity);
+    tw_value *wanted = is_simple ? n->body->active : active_unless_first(n, n->body->position);
+    tw_value **results = combine(n, task, carried, vectors, wanted, vectors);
+    if (is_simple) {
+        /* The results' last lane again, so that the next vector does not wait for a shuffle. */
+        tw_value *total = last_lane(n, vectors[0]);
+        carried[0] = combine(n, task, carried, &total, wanted, carried)[0];
+    } else {
+        for (int i = 0; i < op->result_count; i++)
+            carried[i] = last_lane(n, results[i]);
+    }
     tw_index index = tw_nest_index(n, op->operands[0]->type);
-    write_results(n, op, vectors, &index);
+    write_results(n, op, results, &index);
 }
 
 static tw_index without_axis(const tw_index *index, int rank, int axis)

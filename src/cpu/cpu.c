@@ -72,7 +72,7 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
     const tw_function *loops = tw_cpu_lower(plan, request->features, sums_wait, &output.image);
     if (request->verify)
         tw_ir_verify(c, loops, "lower", true);
-    tw_text llvm = tw_llvm_print(c, loops);
+    tw_text llvm = tw_llvm_print(c, loops, request->features);
     output.llvm_text = llvm.data;
     output.llvm_size = llvm.size;
 

@@ -82,7 +82,7 @@ tw_value *tw_emit_gather(tw_lowering *l, tw_value *pointers, tw_value *mask, tw_
     int each = l->features->vector_bytes / (int)tw_dtype_size(picked_dtype(size));
     int count = other->type.shape[0] / each;
     if (!l->features->looks_up || count < 1)
-        return tw_ir_load(b, pointers, mask, other, false);
+        return tw_emit_access(l, TW_OP_LOAD, pointers, mask, other);
 
     tw_value *addresses = tw_ir_bitcast(b, pointers, tw_type_scalar(TW_U64));
     tw_value *misses = tw_emit_truth(l, false);

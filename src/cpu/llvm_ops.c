@@ -48,9 +48,48 @@ static const char *differs_from_zero(tw_llvm_printer *p, const char *comparison,
     return tw_llvm_let(p, "%s %s %s, zeroinitializer", comparison, value.type, value.name);
 }
 
+static const char *pick(tw_llvm_printer *p, tw_llvm_value x, tw_llvm_value y, const int64_t *picks,
+                        int count)
+{
+    tw_text lanes = {.c = p->c};
+    for (int lane = 0; lane < count; lane++)
+        tw_text_printf(&lanes, "%si32 %d", lane ? ", " : "", (int)picks[lane]);
+    return tw_llvm_let(p, "shufflevector %s %s, %s %s, <%d x i32> <%s>", x.type, x.name, y.type,
+                       y.name, count, tw_text_string(&lanes));
+}
+
+/* The whole products of the even or the odd lanes, each as two lanes. */
+static tw_llvm_value multiply_alternate_lanes(const instruction *i, bool odd)
+{
+    tw_llvm_printer *p = i->p;
+    tw_type pairs = tw_type_with_length(p->c, i->type, 0, i->type.shape[0] / 2);
+    const char *wide = tw_llvm_shaped(p, "i64", pairs);
+    const char *bits = tw_llvm_repeat(p, "i64", odd ? "32" : "4294967295", pairs);
+    const char *factors[2];
+    for (int k = 0; k < TW_COUNT_OF(factors); k++)
+        factors[k] = tw_llvm_let(p, "%s %s %s, %s", odd ? "lshr" : "and", wide,
+                                 convert(p, "bitcast", i->in[k], wide).name, bits);
+    tw_llvm_value products = {wide, tw_llvm_let(p, "mul %s %s, %s", wide, factors[0], factors[1])};
+    return convert(p, "bitcast", products, i->result);
+}
+
+/* x86 multiplies lanes where they lie. Widening them first takes three times the instructions. */
+static const char *multiply_high_in_place(const instruction *i)
+{
+    int lanes = i->type.shape[0];
+    int64_t *picks = TW_NEW_ARRAY(i->p->c, int64_t, lanes);
+    for (int lane = 0; lane < lanes; lane++)
+        picks[lane] = lane % 2 ? lanes + lane : lane + 1;
+    tw_llvm_value even = multiply_alternate_lanes(i, false);
+    return pick(i->p, even, multiply_alternate_lanes(i, true), picks, lanes);
+}
+
 static const char *multiply_high(const instruction *i)
 {
     tw_llvm_printer *p = i->p;
+    if (p->features->multiplies_even_lanes && i->type.dtype == TW_U32 && i->type.rank > 0 &&
+        i->type.shape[0] % 4 == 0)
+        return multiply_high_in_place(i);
     int bits = tw_dtype_bits(i->type.dtype);
     const char *element = tw_format(p->c, "i%d", 2 * bits);
     const char *wide = tw_llvm_shaped(p, element, i->type);
@@ -130,16 +169,6 @@ static const char *offset(const instruction *i)
     return tw_llvm_let(p, "getelementptr %s, %s %s, %s %s",
                        tw_llvm_type(p, in_memory(tw_type_scalar(i->type.pointee))), base.type,
                        base.name, steps.type, steps.name);
-}
-
-static const char *shuffle(const instruction *i)
-{
-    tw_text lanes = {.c = i->p->c};
-    for (int lane = 0; lane < i->op->attribute_count; lane++)
-        tw_text_printf(&lanes, "%si32 %d", lane ? ", " : "", (int)i->op->attributes[lane]);
-    return tw_llvm_let(i->p, "shufflevector %s %s, %s %s, <%d x i32> <%s>", i->in[0].type,
-                       i->in[0].name, i->in[1].type, i->in[1].name, i->op->attribute_count,
-                       tw_text_string(&lanes));
 }
 
 static const char *broadcast(const instruction *i)
@@ -316,7 +345,7 @@ static const char *spell(const instruction *i)
     case TW_OP_BROADCAST:
         return broadcast(i);
     case TW_OP_SHUFFLE:
-        return shuffle(i);
+        return pick(p, in[0], in[1], i->op->attributes, i->op->attribute_count);
     case TW_OP_LOOKUP:
         return look_up(i);
     case TW_OP_EXTRACT:

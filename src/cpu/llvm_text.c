@@ -148,10 +148,11 @@ static void print_region(tw_llvm_printer *p, const tw_region *region)
     }
 }
 
-tw_text tw_llvm_print(tw_compiler *c, const tw_function *loops)
+tw_text tw_llvm_print(tw_compiler *c, const tw_function *loops, const tw_cpu_features *features)
 {
     tw_llvm_printer p = {
         .c = c,
+        .features = features,
         .code = {.c = c},
         .globals = {.c = c},
         .names = TW_NEW_ARRAY(c, const char *, loops->value_count),

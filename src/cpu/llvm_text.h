@@ -1,17 +1,19 @@
-/* Prints vector loops as LLVM text that any version from 14 up reads. It decides nothing. */
+/* Prints vector loops as LLVM text that any version from 14 up reads. It only chooses spellings. */
 #ifndef TW_CPU_LLVM_TEXT_H
 #define TW_CPU_LLVM_TEXT_H
 
 #include "base/map.h"
 #include "base/text.h"
+#include "device/cpu_features.h"
 #include "ir/ir.h"
 
-tw_text tw_llvm_print(tw_compiler *c, const tw_function *loops);
+tw_text tw_llvm_print(tw_compiler *c, const tw_function *loops, const tw_cpu_features *features);
 
 /* The rest is shared by the files that print. */
 
 typedef struct tw_llvm_printer {
     tw_compiler *c;
+    const tw_cpu_features *features;
     tw_text code;
     tw_text globals;
     tw_map declared;

@@ -52,14 +52,6 @@ static bool is_stream(const lookahead *a, tw_read read)
                tw_progress_along(a->plan->addresses, pointers, tw_lane_axis(type)));
 }
 
-static int size_of(const tw_step *step)
-{
-    int size = 0;
-    for (int i = 0; i < step->tasks.count; i++)
-        size += step->tasks.items[i]->size;
-    return size;
-}
-
 static tw_step *busiest_after(const tw_block *block, int first)
 {
     tw_step *busiest = NULL;
@@ -68,7 +60,7 @@ static tw_step *busiest_after(const tw_block *block, int first)
         tw_step *step = block->steps.items[i];
         searched += step->is_nest;
         if (step->is_nest && tw_type_same_lanes(step->shape, block->steps.items[first]->shape) &&
-            (!busiest || size_of(step) > size_of(busiest)))
+            (!busiest || tw_step_size(step) > tw_step_size(busiest)))
             busiest = step;
     }
     return busiest;

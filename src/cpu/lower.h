@@ -67,6 +67,10 @@ bool tw_sums_can_wait(tw_compiler *c, const tw_function *kernel);
 /* For a scalar, or a vector of consecutive elements. */
 void tw_lower_sum(tw_lowering *l, tw_value *first, tw_value *mask, tw_value *addends);
 
+/* masked.c: a `read`, a `load` or a `write` of a vector. The last gives NULL. */
+tw_value *tw_emit_access(tw_lowering *l, tw_opcode code, tw_value *address, tw_value *mask,
+                         tw_value *vector);
+
 /* gather.c: a `load` of a vector of pointers. */
 tw_value *tw_emit_gather(tw_lowering *l, tw_value *pointers, tw_value *mask, tw_value *other);
 

@@ -8,6 +8,9 @@ enum {
     /* Two registers to a value hide the latency of long chains and of running sums. */
     REGISTERS_PER_VECTOR = 2,
     LANE_BYTES = 4,
+    /* More registers repay their larger code only for this many ops, on rows this long. */
+    BUSY_SIZE = 12,
+    BUSY_LENGTH = 512,
 
     LANEWISE_INSTRUCTIONS = 8,
     /* About the ops that the general body spends on its masks and on finding its place. */
@@ -29,12 +32,20 @@ typedef struct {
     int body_size;          /* the ops of the largest body so far */
 } row_builder;
 
-static int choose_lanes(const tw_lowering *l, const tw_step *step, int32_t length)
+static int choose_registers(const tw_lowering *l, const tw_step *step, int32_t length)
 {
     const tw_op *op = step->tasks.items[0]->op;
     bool is_spread = tw_lane_axis(step->shape) != tw_type_inner_axis(step->shape);
-    bool is_narrow = step->is_rare || is_spread || (op && op->code == TW_OP_SCAN);
-    int most = l->features->vector_bytes / LANE_BYTES * (is_narrow ? 1 : REGISTERS_PER_VECTOR);
+    if (step->is_rare || is_spread || (op && op->code == TW_OP_SCAN))
+        return 1;
+    bool is_busy = length >= BUSY_LENGTH && tw_step_size(step) >= BUSY_SIZE;
+    return is_busy && l->features->needs_more_chains ? 2 * REGISTERS_PER_VECTOR
+                                                     : REGISTERS_PER_VECTOR;
+}
+
+static int choose_lanes(const tw_lowering *l, const tw_step *step, int32_t length)
+{
+    int most = l->features->vector_bytes / LANE_BYTES * choose_registers(l, step, length);
     int lanes = 1;
     while (lanes < most && lanes < length)
         lanes *= 2;

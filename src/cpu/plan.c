@@ -117,3 +117,11 @@ bool tw_is_zero(const tw_value *value)
     uint64_t bits = 0;
     return tw_value_constant(value, &bits) && bits == 0;
 }
+
+int tw_step_size(const tw_step *step)
+{
+    int size = 0;
+    for (int i = 0; i < step->tasks.count; i++)
+        size += step->tasks.items[i]->size;
+    return size;
+}

@@ -115,6 +115,8 @@ typedef enum tw_conflict {
 tw_conflict tw_plan_conflict(const tw_plan *plan, const tw_op *first, const tw_op *second);
 
 tw_tile *tw_plan_tile(const tw_plan *plan, const tw_value *value);
+/* The ops that its tasks compute. */
+int tw_step_size(const tw_step *step);
 tw_area *tw_area_root(tw_area *area);
 /* The area of the branch or loop's result that a region's yield goes to. */
 tw_area *tw_plan_destination(const tw_plan *plan, const tw_op *control, int result);

@@ -41,7 +41,7 @@ tw_value *tw_strided_read(tw_lowering *l, tw_place at, tw_value *mask, tw_value 
 {
     int lanes = other->type.shape[0];
     if (at.step == 1 && mask)
-        return tw_emit_op(l, TW_OP_READ, other->type, (tw_value *[]){at.address, mask, other});
+        return tw_emit_access(l, TW_OP_READ, at.address, mask, other);
     tw_type wide = tw_type_with_length(l->b->c, other->type, 0, span_of(at, lanes));
     tw_value *address = lowest_address(l, at, lanes);
     tw_value *span = NULL;
@@ -61,7 +61,10 @@ tw_value *tw_strided_read(tw_lowering *l, tw_place at, tw_value *mask, tw_value 
 void tw_strided_write(tw_lowering *l, tw_place at, tw_value *mask, tw_value *vector)
 {
     tw_value *address = lowest_address(l, at, vector->type.shape[0]);
-    tw_emit_masked_write(l, address, spread(l, at, mask), spread(l, at, vector));
+    if (at.step == 1)
+        tw_emit_access(l, TW_OP_WRITE, address, mask, vector);
+    else
+        tw_emit_masked_write(l, address, spread(l, at, mask), spread(l, at, vector));
 }
 
 void tw_strided_blend(tw_lowering *l, tw_place at, tw_value *mask, tw_value *vector)

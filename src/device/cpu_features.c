@@ -16,13 +16,18 @@ static const struct {
     tw_cpu_features features;
     unsigned needs;
 } rows[] = {
-    {{"x86-64", X86_TRIPLE, "x86-64", "", 16, 0, false, false, false}, TW_HAS_X86_64},
-    {{"avx2", X86_TRIPLE, "x86-64-v3", "+fast-gather", 32, 4, true, false, false}, TW_HAS_AVX2},
-    {{"avx512", X86_TRIPLE, "x86-64-v4", "+fast-gather,-prefer-256-bit", 64, 1, true, true, true},
+    {{"x86-64", X86_TRIPLE, "x86-64", "", .vector_bytes = 16, .multiplies_even_lanes = true},
+     TW_HAS_X86_64},
+    {{"avx2", X86_TRIPLE, "x86-64-v3", "+fast-gather", .vector_bytes = 32, .least_masked_bytes = 4,
+      .converts_fp16 = true, .multiplies_even_lanes = true, .needs_more_chains = true},
+     TW_HAS_AVX2},
+    {{"avx512", X86_TRIPLE, "x86-64-v4", "+fast-gather,-prefer-256-bit", .vector_bytes = 64,
+      .least_masked_bytes = 1, .converts_fp16 = true, .scales = true, .looks_up = true,
+      .multiplies_even_lanes = true},
      TW_HAS_AVX512},
     /* Atomics call libgcc, which uses the instructions of Armv8.1 where the processor has them. */
-    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon,+outline-atomics", 16, 0, true, false,
-      false},
+    {{"neon", "aarch64-unknown-linux-gnu", "generic", "+neon,+outline-atomics", .vector_bytes = 16,
+      .converts_fp16 = true},
      TW_HAS_NEON},
 };
 

@@ -11,10 +11,12 @@ typedef struct tw_cpu_features {
     const char *llvm_processor;
     const char *llvm_features;
     int vector_bytes;
-    int least_masked_bytes; /* the narrowest element with masked loads and stores; 0 for none */
-    bool converts_fp16;     /* has instructions between fp16 and fp32 */
-    bool scales;            /* has one that multiplies by a power of two */
-    bool looks_up;          /* has one that picks any lanes of two registers */
+    int least_masked_bytes;     /* the narrowest element with masked loads and stores; 0 for none */
+    bool converts_fp16;         /* has instructions between fp16 and fp32 */
+    bool scales;                /* has one that multiplies by a power of two */
+    bool looks_up;              /* has one that picks any lanes of two registers */
+    bool multiplies_even_lanes; /* has one from every other 32-bit lane to 64-bit products */
+    bool needs_more_chains;     /* its processors idle on long formulas with only two under way */
 } tw_cpu_features;
 
 /* NULL for an unknown name. */

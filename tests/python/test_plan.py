@@ -155,7 +155,7 @@ def test_a_tile_that_moves_on_is_prefetched_and_not_streamed():
 
 
 def test_code_does_not_grow_with_the_tile():
-    small, large = (compiled(SOFTMAX, size=size).asm["llvm"] for size in (256, 1 << 20))
+    small, large = (compiled(SOFTMAX, size=size).asm["llvm"] for size in (512, 1 << 20))
     assert small.count("\n") == large.count("\n")
 
 

@@ -1,0 +1,82 @@
+"""Operations whose code treats some lanes of a vector differently from others."""
+
+import numpy as np
+import pytest
+
+import tilewright
+import tilewright.language as tl
+from random_kernels.harness import guarded
+
+LENGTHS = [2, 3, 4, 7, 8, 13, 16, 37, 600]
+
+
+@tilewright.jit
+def high_products(out, x, y, LENGTH: tl.constexpr):
+    at = tl.arange(0, LENGTH)
+    tl.store(out + at, tl.umulhi(tl.load(x + at), tl.load(y + at)))
+
+
+@pytest.mark.parametrize("length", LENGTHS)
+def test_high_products_of_odd_and_even_lanes(length):
+    x, y = np.random.default_rng(length).integers(0, 2**32, (2, length), np.uint32)
+    x[0] = y[0] = x[-1] = y[-1] = 2**32 - 1
+    out = np.zeros_like(x)
+    high_products[(1,)](out, x, y, length)
+    np.testing.assert_array_equal(out, x.astype(np.uint64) * y >> 32)
+
+
+@tilewright.jit
+def latest_positive(earlier, later):
+    return tl.where(later > 0, later, earlier)
+
+
+@tilewright.jit
+def latest_positive_by_loop(earlier, later):
+    while later < 0:
+        later += 1
+    return tl.where(later > 0, later, earlier)
+
+
+@tilewright.jit
+def scans(out, x, COMBINE: tl.constexpr, LENGTH: tl.constexpr):
+    at = tl.arange(0, LENGTH)
+    values = tl.load(x + at)
+    tl.store(out + at, tl.associative_scan(values, 0, COMBINE))
+    tl.store(out + LENGTH + at, tl.cumsum(values, 0))
+
+
+@pytest.mark.parametrize("combine", [latest_positive, latest_positive_by_loop])
+@pytest.mark.parametrize("length", LENGTHS)
+def test_scans_keep_the_order_of_their_operands(combine, length):
+    x = np.random.default_rng(length).integers(-40, 20, length, np.int32)
+    x[0] = 1
+    out = np.zeros((2, length), np.int32)
+    scans[(1,)](out, x, combine, length)
+    latest = np.maximum.accumulate(np.where(x > 0, np.arange(length), 0))
+    np.testing.assert_array_equal(out, [x[latest], x.cumsum()])
+
+
+def test_a_running_sum_of_negative_zeros_stays_negative():
+    out = np.ones((2, 37), np.float32)
+    scans[(1,)](out, np.full(37, -0.0, np.float32), latest_positive, 37)
+    assert not out.any()
+    assert np.signbit(out).all()
+
+
+@tilewright.jit
+def copy_wanted(to, source, wanted):
+    at = tl.arange(0, 512)
+    mask = tl.load(wanted + at)
+    tl.store(to + at, tl.load(source + at, mask), mask)
+
+
+@pytest.mark.parametrize("dtype", [np.bool_, np.int8, np.float16, np.float32])
+@pytest.mark.parametrize("count", [255, 256, 257])
+def test_a_mask_from_memory_with_whole_and_broken_vectors(dtype, count):
+    wanted = np.arange(512) < count
+    wanted[[16, 79, 130]] = False
+    contents = np.arange(1, count + 1).astype(dtype)
+    source, _ = guarded(contents, True)
+    to, _ = guarded(np.zeros_like(contents), True)
+    copy_wanted[(1,)](to, source, wanted)
+    np.testing.assert_array_equal(to, np.where(wanted[:count], contents, dtype(0)))
