@@ -41,7 +41,8 @@ def draw(axes, title, results):
     )
     axes.bar_label(bars, [f"{ratio:.2f}" for ratio in ratios], padding=2)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(title=title, xscale="log", xlim=(0.1, 14), xlabel="Speed-up over the best peer")
+    axes.set(title=title, xscale="log", xlabel="Speed-up over the best peer")
+    axes.set_xlim(0.1, max(14, 3 * ratios[-1]))
     axes.set_xticks([0.25, 0.5, 1, 2, 4, 8], ["1/4", "1/2", "1", "2", "4", "8"])
     axes.minorticks_off()
 
