@@ -156,6 +156,39 @@ static tw_type in_memory(tw_type type)
     return type.dtype == TW_BOOL ? tw_type_with_dtype(type, TW_U8) : type;
 }
 
+/* Such a select must stay as it is, to become a minimum or a maximum. */
+static bool compares_like_floats(const tw_value *condition, size_t size)
+{
+    const tw_op *op = condition->op;
+    if (!op || (op->code != TW_OP_LT && op->code != TW_OP_LE && op->code != TW_OP_EQ &&
+                op->code != TW_OP_NE))
+        return false;
+    tw_dtype dtype = op->operands[0]->type.dtype;
+    return tw_dtype_is_float(dtype) && tw_dtype_size(dtype) == size;
+}
+
+/* Where only a mask's sign bits count, LLVM 14 may replace one that it finds to be false with a
+   positive constant, and later take that for true. It does not look through `freeze`, which costs
+   no instruction at the width of the elements. */
+static const char *hide_mask(tw_llvm_printer *p, tw_llvm_value mask, tw_type elements)
+{
+    const char *element = tw_format(p->c, "i%zu", 8 * tw_dtype_size(elements.dtype));
+    tw_llvm_value wide = convert(p, "sext", mask, tw_llvm_shaped(p, element, elements));
+    const char *hidden = tw_llvm_let(p, "freeze %s %s", wide.type, wide.name);
+    return tw_llvm_let(p, "icmp slt %s %s, zeroinitializer", wide.type, hidden);
+}
+
+static const char *choose(const instruction *i)
+{
+    tw_llvm_value *in = i->in;
+    tw_type elements = i->op->results[0]->type;
+    if (i->p->features->blends_by_sign && i->type.rank > 0 &&
+        !compares_like_floats(i->op->operands[0], tw_dtype_size(elements.dtype)))
+        in[0].name = hide_mask(i->p, in[0], elements);
+    return tw_llvm_let(i->p, "select %s %s, %s %s, %s %s", in[0].type, in[0].name, in[1].type,
+                       in[1].name, in[2].type, in[2].name);
+}
+
 /* A scalar base is what lets LLVM gather with 32-bit offsets. */
 static const char *offset(const instruction *i)
 {
@@ -202,8 +235,7 @@ static const char *access(const instruction *i, bool writes)
         static const char *const names[2][2] = {{"load", "store"}, {"gather", "scatter"}};
         const char *function = tw_format(p->c, "llvm.masked.%s.%s.%s", names[scattered][writes],
                                          tw_llvm_suffix(p, stored), tw_llvm_suffix(p, i->type));
-        /* For AVX2, LLVM 14 splits a long load, and reads the whole of a half whose mask it finds
-           to be all false. It does not look through `freeze`, which costs no instruction. */
+        /* The fault that hide_mask describes would read a whole register's worth of memory. */
         if (!writes && !scattered)
             mask.name = tw_llvm_let(p, "freeze %s %s", mask.type, mask.name);
         if (writes)
@@ -334,8 +366,7 @@ static const char *spell(const instruction *i)
     case TW_OP_MUL_HIGH:
         return multiply_high(i);
     case TW_OP_SELECT:
-        return tw_llvm_let(p, "select %s %s, %s %s, %s %s", in[0].type, in[0].name, in[1].type,
-                           in[1].name, in[2].type, in[2].name);
+        return choose(i);
     case TW_OP_CAST:
         return cast(i);
     case TW_OP_BITCAST:

@@ -16,6 +16,7 @@ typedef struct tw_cpu_features {
     bool scales;                /* has one that multiplies by a power of two */
     bool looks_up;              /* has one that picks any lanes of two registers */
     bool multiplies_even_lanes; /* has one from every other 32-bit lane to 64-bit products */
+    bool blends_by_sign;        /* its masks are vectors, of which only the sign bits count */
     bool needs_more_chains;     /* its processors idle on long formulas with only two under way */
 } tw_cpu_features;
 

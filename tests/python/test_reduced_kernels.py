@@ -41,11 +41,22 @@ total
 check(code, np.int32([14] * 3 + [6] * 6), x=np.full(16, 5, np.int32), n=2)
 '''
 
+CONDITION_KNOWN_FALSE = """
+import numpy as np
+from snippets import check
+
+for dtype in (np.int8, np.int16, np.int32, np.int64):
+    x = np.arange(64, dtype=dtype)
+    check("low = x & 1\\ntl.where(low < 0, x + low, y)", -x, x=x, y=-x)
+"""
+
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 levels")
 @pytest.mark.parametrize("level", ["x86-64", "avx2"])
 @pytest.mark.parametrize(
-    "script", [BOOLS_BESIDE_FLOATS, HALF_OF_A_MASK_KNOWN_FALSE], ids=["bools", "half_mask"]
+    "script",
+    [BOOLS_BESIDE_FLOATS, HALF_OF_A_MASK_KNOWN_FALSE, CONDITION_KNOWN_FALSE],
+    ids=["bools", "half_mask", "false_condition"],
 )
 def test_narrow_vector_units(run_python, script, level):
     path = os.pathsep.join([str(Path(__file__).parent), os.environ["PYTHONPATH"]])
