@@ -80,8 +80,7 @@ static void initialise_llvm(void)
     LLVMInitializeAArch64TargetMC();
     LLVMInitializeAArch64AsmPrinter();
 #ifdef TW_LLVM_IS_PRIVATE
-    /* Our loops gain nothing from these passes. The first alone would take a quarter of the time.
-     */
+    /* Our loops gain nothing from these passes. The first alone takes a quarter of the time. */
     static const char *const options[] = {
         "tilewright",
         "-disable-lsr",

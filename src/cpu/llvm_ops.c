@@ -160,8 +160,7 @@ static tw_type in_memory(tw_type type)
 static bool compares_like_floats(const tw_value *condition, size_t size)
 {
     const tw_op *op = condition->op;
-    if (!op || (op->code != TW_OP_LT && op->code != TW_OP_LE && op->code != TW_OP_EQ &&
-                op->code != TW_OP_NE))
+    if (!op || !tw_opcode_compares(op->code))
         return false;
     tw_dtype dtype = op->operands[0]->type.dtype;
     return tw_dtype_is_float(dtype) && tw_dtype_size(dtype) == size;

@@ -174,8 +174,7 @@ tw_value *tw_ir_unary(tw_builder *b, tw_opcode code, tw_value *x)
 
 tw_value *tw_ir_binary(tw_builder *b, tw_opcode code, tw_value *x, tw_value *y)
 {
-    bool compares = code == TW_OP_EQ || code == TW_OP_NE || code == TW_OP_LT || code == TW_OP_LE;
-    tw_type type = compares ? tw_type_with_dtype(x->type, TW_BOOL) : x->type;
+    tw_type type = tw_opcode_compares(code) ? tw_type_with_dtype(x->type, TW_BOOL) : x->type;
     return build(b, code, type, (tw_value *[]){x, y}, NULL);
 }
 

@@ -116,6 +116,11 @@ bool tw_op_is_control(const tw_op *op)
     return op->code == TW_OP_IF || op->code == TW_OP_FOR || op->code == TW_OP_WHILE;
 }
 
+bool tw_opcode_compares(tw_opcode code)
+{
+    return code == TW_OP_EQ || code == TW_OP_NE || code == TW_OP_LT || code == TW_OP_LE;
+}
+
 bool tw_op_has(const tw_op *op, unsigned traits)
 {
     return (tw_op_table[op->code].traits & traits) != 0;

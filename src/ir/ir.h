@@ -105,6 +105,7 @@ bool tw_type_equal(tw_type a, tw_type b);
 bool tw_op_is_view(const tw_op *op);
 /* Whether it is an `if`, `for` or `while`. */
 bool tw_op_is_control(const tw_op *op);
+bool tw_opcode_compares(tw_opcode code);
 bool tw_op_has(const tw_op *op, unsigned traits);
 int tw_op_region_count(const tw_op *op);
 /* The TW_READS, TW_WRITES and TW_ORDERS of an op and of everything inside it. */

@@ -41,12 +41,6 @@ static int marks_among(const widener *w, tw_value *const *values, int count)
     return flags;
 }
 
-static bool is_comparison(const tw_op *op)
-{
-    return op->code == TW_OP_EQ || op->code == TW_OP_NE || op->code == TW_OP_LT ||
-           op->code == TW_OP_LE;
-}
-
 static bool is_widening(const tw_op *op)
 {
     return op->code == TW_OP_CAST && tw_dtype_is_integer(op->operands[0]->type.dtype) &&
@@ -86,7 +80,7 @@ static bool is_followed(const widener *w, const tw_op *op)
     case TW_OP_XOR:
         return dtype == TW_BOOL;
     default:
-        return is_comparison(op) ? !is_hashed : only_moves(op) || is_widening(op);
+        return tw_opcode_compares(op->code) ? !is_hashed : only_moves(op) || is_widening(op);
     }
 }
 
@@ -135,7 +129,7 @@ static void mark_value_op(widener *w, const tw_op *op)
     int given = marks_among(w, op->operands, op->operand_count);
     if (!is_followed(w, op))
         return;
-    if (is_comparison(op))
+    if (tw_opcode_compares(op->code))
         mark(w, result, given & INDEX ? WANTED : 0);
     else if (grows && has(w, result, WANTED))
         mark(w, result, INDEX);
@@ -300,7 +294,8 @@ static void visit(tw_rewriter *r, const tw_op *op)
     }
     const tw_value *result = op->result_count == 1 && !op->regions[0] ? op->results[0] : NULL;
     bool follows = result && has(w, result, WANTED) && is_followed(w, op);
-    if (result && (op->code == TW_OP_OFFSET || is_widening(op) || (follows && is_comparison(op)))) {
+    if (result && (op->code == TW_OP_OFFSET || is_widening(op) ||
+                   (follows && tw_opcode_compares(op->code)))) {
         r->copies[result->id] = on_twins(r, op);
         return;
     }
