@@ -35,6 +35,7 @@ foreach(source ${tests})
 endforeach()
 
 target_link_libraries(test_llvm_emit PRIVATE tw_llvm)
+target_link_options(test_device_dot PRIVATE LINKER:--wrap=tw_pages_map)
 target_link_options(test_allocation_failures PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc
                     LINKER:--wrap=tw_llvm_emit)

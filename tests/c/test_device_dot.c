@@ -2,12 +2,12 @@
 #include "base/dtype.h"
 #include "device/launch.h"
 #include "device/routines/routines.h"
+#include "device/system.h"
 #include "device_support.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 
 static const tw_dtype dtypes[] = {TW_F32, TW_F64, TW_F16, TW_BF16, TW_I8, TW_U8};
 
@@ -384,13 +384,24 @@ static void every_fp16_value_converts_exactly(void **state)
     problem_free(&p);
 }
 
+/* The linker sends the calls here (--wrap). A limit on the address space would do the same, but
+   would also keep the stack from growing. */
+static bool pages_are_refused;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+__typeof__(tw_pages_map) __real_tw_pages_map, __wrap_tw_pages_map;
+
+void *__wrap_tw_pages_map(size_t size)
+{
+    return pages_are_refused ? NULL : __real_tw_pages_map(size);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
 static void dot_without_new_memory(tw_cpu_worker *worker, const tw_product *product)
 {
-    struct rlimit usual;
-    assert_int_equal(getrlimit(RLIMIT_AS, &usual), 0);
-    assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){0, usual.rlim_max}), 0);
+    pages_are_refused = true;
     tw_cpu_dot(&(tw_cpu_context){.worker = worker}, product);
-    assert_int_equal(setrlimit(RLIMIT_AS, &usual), 0);
+    pages_are_refused = false;
 }
 
 static void lack_of_memory_is_a_fault_or_only_slower(void **state)
