@@ -24,7 +24,9 @@ typedef enum tw_status {
     TW_ERROR_DEVICE,        /* the device is missing or refused the work */
     TW_ERROR_FAULT,         /* a running kernel reported a fault */
     TW_ERROR_INTERNAL,      /* a bug in Tilewright */
-    TW_ERROR_OVERFLOW       /* an integer argument does not fit its type */
+    TW_ERROR_OVERFLOW,      /* an integer argument does not fit its type */
+    TW_ERROR_RESOURCES,     /* the kernel needs more of something than a GPU gives one program */
+    TW_ERROR_ASSEMBLER      /* NVIDIA's assembler is missing, or refused the PTX */
 } tw_status;
 
 typedef struct tw_error {
@@ -34,6 +36,10 @@ typedef struct tw_error {
     const char *file;    /* "" when no source position applies */
     int line;            /* from 1; 0 when no source position applies */
     int column;          /* from 1, in characters */
+    /* With TW_ERROR_RESOURCES: what ran out, such as "shared memory". Otherwise "", 0 and 0. */
+    const char *resource;
+    int64_t required;
+    int64_t limit;
 } tw_error;
 
 /* The calling thread's latest failure. Valid until that thread's next failing call. */

@@ -1,6 +1,7 @@
 /* Errors live in fixed thread-local buffers, so reporting one never allocates. */
 #include "base/status.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <tilewright/host.h>
@@ -109,6 +110,7 @@ tw_status tw_fail_at(tw_status status, const tw_loc *loc, const char *format, va
         .file = latest.file,
         .line = loc ? loc->line : 0,
         .column = loc ? loc->column : 0,
+        .resource = "",
     };
     return status;
 }
@@ -127,6 +129,18 @@ tw_status tw_fail_memory(void)
     return tw_fail(TW_ERROR_MEMORY, "out of memory");
 }
 
+tw_status tw_fail_resources(const char *resource, int64_t required, int64_t limit)
+{
+    tw_fail(TW_ERROR_RESOURCES,
+            "out of resource: %s: the kernel needs %" PRId64 ", and the limit is %" PRId64
+            "; try smaller blocks",
+            resource, required, limit);
+    latest.error.resource = resource;
+    latest.error.required = required;
+    latest.error.limit = limit;
+    return TW_ERROR_RESOURCES;
+}
+
 tw_status tw_host_fail(const char *reason)
 {
     return tw_fail(TW_ERROR_HOST, "%s", reason ? reason : "a host callback failed");
@@ -134,6 +148,6 @@ tw_status tw_host_fail(const char *reason)
 
 const tw_error *tw_last_error(void)
 {
-    static const tw_error none = {.message = "", .reason = "", .file = ""};
+    static const tw_error none = {.message = "", .reason = "", .file = "", .resource = ""};
     return latest.error.message ? &latest.error : &none;
 }

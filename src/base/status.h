@@ -28,5 +28,7 @@ tw_status tw_fail_at(tw_status status, const tw_loc *loc, const char *format, va
     TW_PRINTF(3, 0);
 
 tw_status tw_fail_memory(void);
+/* Returns TW_ERROR_RESOURCES. `resource` is a literal. */
+tw_status tw_fail_resources(const char *resource, int64_t required, int64_t limit);
 
 #endif
