@@ -17,6 +17,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Command.cmake)
+include(cmake/ReleaseTool.cmake)
 
 if(TILEWRIGHT_LIBRARY)
   include(cmake/Library.cmake)

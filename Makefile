@@ -97,7 +97,7 @@ configure: toolchain $(VENV)/has-checkout
 	$(CONFIGURE) -B $(BUILD) -DPython_EXECUTABLE="$(VENV_PYTHON)"
 
 toolchain:
-	@$(NEED) g++ cmake ninja-build llvm-dev lld libcmocka-dev python3-dev python3-venv
+	@$(NEED) g++ cmake ninja-build llvm-dev lld libcmocka-dev libjson-c-dev git python3-dev python3-venv
 
 # Lets the environment import this checkout's package, so that edits need no reinstalling.
 $(VENV)/has-checkout: | toolchain

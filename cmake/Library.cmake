@@ -11,7 +11,8 @@ tw_export_only(tilewright "tw_*")
 
 add_executable(tilewright_command tools/cli/main.c)
 tw_add_subcommands(tilewright_command ${TW_BIN_TO_INCLUDE} ${TW_BIN_TO_LIB})
-target_link_libraries(tilewright_command PRIVATE tilewright)
+target_link_libraries(tilewright_command PRIVATE tilewright
+                                                 $<TARGET_NAME_IF_EXISTS:tw_release_base>)
 set_target_properties(tilewright_command PROPERTIES OUTPUT_NAME tilewright
                                                     RUNTIME_OUTPUT_DIRECTORY ${TW_BIN_DIR})
 

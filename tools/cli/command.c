@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const cli_command *const commands[] = {&cli_compile, &cli_flags, &cli_doctor};
+static const cli_command *const commands[] = {&cli_compile, &cli_flags, &cli_doctor, &cli_release};
 
 const char *cli_command_name(size_t index)
 {
@@ -95,7 +95,7 @@ static int run_command(const cli_command *command, const cli_home *home,
                        const char *const *arguments)
 {
     for (const char *const *at = arguments; *at && strcmp(*at, "--") != 0; at++) {
-        if (asks_for_help(*at)) {
+        if (command->print_help && asks_for_help(*at)) {
             command->print_help();
             return CLI_SUCCESS;
         }

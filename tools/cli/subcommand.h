@@ -17,13 +17,14 @@ enum {
 typedef struct cli_command {
     const char *name;
     const char *summary;
-    void (*print_help)(void);
+    void (*print_help)(void); /* NULL if `run` answers --help itself */
     int (*run)(const cli_home *home, const char *const *arguments);
 } cli_command;
 
 extern const cli_command cli_compile;
 extern const cli_command cli_doctor;
 extern const cli_command cli_flags;
+extern const cli_command cli_release;
 
 /* Prints a line on standard error, and returns false. */
 bool cli_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,0 +1,160 @@
+"""`tilewright release pick`, and `contains`."""
+
+import pytest
+from release_support import BRANCH, COMMAND, LINES, URL, request
+
+CRITICAL = ("--category", "critical")
+
+
+def test_the_printed_request_satisfies_the_check(branch):
+    numbered, unnumbered = branch.land("Fix (#10)"), branch.land("Fix with no number")
+    before = branch.state()
+    assert numbered[:8] in branch.release("pick", "10", *CRITICAL, "--dry-run").stderr
+    assert branch.state() == before
+    tracker = branch.release("pick", "10", *CRITICAL).stdout
+    assert tracker + "\n" == request(f"{URL}/pull/10", branch.head(), "critical")
+    assert f"(cherry picked from commit {numbered})" in branch.git("log", "-1")
+    tracker += branch.release("pick", unnumbered, *CRITICAL).stdout
+    assert branch.json("check", "--tracker", "-", stdin=tracker)["pending"] == []
+
+
+def test_only_release_only_changes_may_skip_the_trunk(branch):
+    branch.git("switch", "--create", "topic")
+    branch.commit("Mend the branch's job")
+    branch.git("switch", BRANCH)
+    assert "has not landed on main" in branch.refusal("pick", "topic", *CRITICAL)
+    tracker = branch.release("pick", "topic", "--category", "release-only").stdout
+    assert "* NA\n" in tracker
+    branch.release("check", "--tracker", "-", stdin=tracker)
+
+
+def test_refusals(branch):
+    branch.land("[Feature] Scans (#11)")
+    branch.land("Fix (#12)")
+    branch.land('Revert "Fix (#12)" (#13)')
+    branch.release("pick", branch.land("Fix (#10)"), *CRITICAL)
+    assert "already has" in branch.refusal("pick", "10", *CRITICAL)
+    assert "feature work" in branch.refusal("pick", "11", *CRITICAL)
+    assert "was reverted on main" in branch.refusal("pick", "12", *CRITICAL)
+    assert "pull request #99" in branch.refusal("pick", "99", *CRITICAL)
+    assert "not a commit" in branch.refusal("pick", "nowhere", *CRITICAL)
+    assert "needs --category" in branch.refusal("pick", "13", status=2)
+    assert "not a category" in branch.refusal("pick", "13", "--category", "nice", status=2)
+    assert "push or pull" in branch.refusal("pick", "13", *CRITICAL, "--pr")
+    assert "no pick is under way" in branch.refusal("pick", "--continue")
+
+
+def stop_at_conflict(repository, *options):
+    repository.land("Rework (#9)", code=LINES + "a\n")
+    repository.land("First (#10)")
+    repository.land("Second (#11)", code=LINES + "b\n")
+    repository.land("Third (#12)")
+    message = repository.release("pick", "10", "11", "12", *CRITICAL, *options, status=1).stderr
+    assert "conflicts in:\n  code\n" in message and "--continue" in message
+
+
+@pytest.mark.parametrize("commits_by_hand", [False, True])
+def test_a_conflict_can_be_continued(branch, commits_by_hand):
+    stop_at_conflict(branch)
+    assert "conflicts in" in branch.refusal("pick", "--continue")
+    assert "`tilewright release pick` is unfinished" in branch.refusal("tag")
+    branch.write("code", LINES + "b\n")
+    branch.git("add", "code")
+    if commits_by_hand:
+        branch.git("commit", "--no-edit")
+    tracker = branch.release("pick", "--continue").stdout
+    assert branch.json("requests", "-", stdin=tracker)["requests"][0]["trunk"] == [10, 11, 12]
+    subjects = branch.git("log", "-3", "--format=%s").splitlines()
+    assert subjects == ["Third (#12)", "Second (#11)", "First (#10)"]
+
+
+@pytest.mark.parametrize("options", [[], ["--pr"]])
+def test_a_conflict_can_be_aborted(branch, options):
+    branch.add_remote()
+    start = branch.head()
+    stop_at_conflict(branch, *options)
+    branch.write("notes", "untracked")
+    branch.release("pick", "--abort")
+    assert (branch.head(), branch.git("status", "--short")) == (start, "?? notes")
+    assert branch.git("branch").split() == ["main", "*", BRANCH]
+    assert "no pick" in branch.refusal("pick", "--abort")
+
+
+def test_a_pick_that_is_killed_can_be_continued(branch):
+    fixes = [branch.land("First (#10)"), branch.land("Second (#11)")]
+    hook = branch.path / ".git/hooks/post-commit"
+    hook.parent.mkdir()
+    # The hook's parent is git, whose parent is the tool.
+    hook.write_text('#!/bin/sh\nrm "$0"\nkill -KILL $(cut -d" " -f4 /proc/$PPID/stat)\n')
+    hook.chmod(0o755)
+    # The pipe is inherited by git, so cat outlasts it.
+    script = '"$@" 3>&1 | cat'
+    branch.run("sh", "-c", script, "-", COMMAND, "release", "pick", *fixes, *CRITICAL)
+    assert branch.git("log", "-1", "--format=%s") == "First (#10)"
+    branch.release("pick", "--continue")
+    assert branch.git("log", "-2", "--format=%s").splitlines() == ["Second (#11)", "First (#10)"]
+
+
+def test_a_pull_request(branch):
+    title = 'Fix `$(touch pwned)` "quoted" --web; é'
+    fix = branch.land(f"{title} (#10)")
+    branch.add_remote()
+    start = branch.head()
+    failure = branch.release("pick", fix, *CRITICAL, "--pr", status=1).stderr
+    assert "not logged in" in failure and "--continue" in failure
+    branch.gh_answers("pr", f"{URL}/pull/20")
+    tracker = branch.release("pick", "--continue").stdout
+    assert tracker + "\n" == request(f"{URL}/pull/10", f"{URL}/pull/20", "critical")
+
+    topic = f"pick-{fix[:8]}-for-{BRANCH}"
+    call = branch.gh_calls()[-1]
+    assert call["words"] == [
+        *("pr", "create", "--base", BRANCH, "--head", topic),
+        *("--title", f"[{BRANCH}] {title}", "--body-file", "-"),
+    ]
+    assert f"{URL}/pull/10" in call["input"]
+    assert call["repo"] == "example.org/owner/project"
+    assert (
+        branch.git("rev-parse", "HEAD", f"origin/{BRANCH}", f"origin/{topic}~").split()
+        == [start] * 3
+    )
+
+
+def test_contains_follows_picks_and_reverts(branch):
+    fix = branch.land("Fix (#10)")
+    branch.git("tag", "v3.5.0")
+    branch.git("cherry-pick", "-x", fix)
+    picked = branch.head()
+    branch.git("tag", "v3.5.1")
+    branch.git("revert", "--no-edit", "HEAD")
+    branch.git("tag", "v3.5.2")
+    branch.git("revert", "--no-edit", "HEAD")
+    expected = {"main": "yes", BRANCH: "yes", "v3.5.0": "no", "v3.5.1": "yes", "v3.5.2": "reverted"}
+    for name in ("10", "#10", f"{URL}/pull/10", fix[:12], picked):
+        assert branch.answers(name) == expected
+    assert f"yes, by {picked[:8]}" in branch.release("contains", "10").stdout
+
+
+def test_contains_follows_a_picked_revert_and_a_pick_without_x(branch):
+    fix = branch.land("Fix (#10)", a="1")
+    branch.commit("Fix (#10) (#20)", a="1")
+    assert branch.answers("10") == {"main": "yes", BRANCH: "yes"}
+    revert = branch.land(f"Undo it (#11)\n\nThis reverts commit {fix}.")
+    assert branch.answers("10") == {"main": "reverted", BRANCH: "yes"}
+    branch.git("cherry-pick", "-x", revert)
+    assert branch.answers("10") == {"main": "reverted", BRANCH: "reverted"}
+
+
+def test_contains_a_merged_pull_request(branch):
+    branch.git("switch", "--create", "topic", "main")
+    parts = [branch.commit("One part"), branch.commit("Another part")]
+    branch.git("switch", "main")
+    branch.git("merge", "--no-ff", "topic", "-m", "Merge pull request #10 from a/topic")
+    branch.git("switch", BRANCH)
+    branch.git("cherry-pick", "-x", parts[0])
+    assert branch.answers("10")[BRANCH] == "partly"
+    branch.git("reset", "--hard", "HEAD~")
+    branch.release("pick", "10", *CRITICAL)
+    assert branch.answers("10")[BRANCH] == branch.answers(parts[1])[BRANCH] == "yes"
+    branch.git("revert", "--no-edit", "HEAD")
+    assert branch.answers("10")[BRANCH] == branch.answers(parts[1])[BRANCH] == "reverted"

@@ -1,0 +1,94 @@
+/* Picks are made again with `git merge-tree`, which touches no branch, index or working tree. */
+#include "compare.h"
+
+#include "git.h"
+#include "words.h"
+
+/* It needs no identity from the user, and git will collect it as rubbish. */
+static const char *scratch_commit(rel_tool *r, const char *tree, const char *parent)
+{
+    /* Git looks for a merge base newest first, so an early date would cost a walk of all history.
+     */
+    const char *person = "Tilewright <> 2147483647 +0000";
+    const char *text =
+        tw_format(r->c, "tree %s\nparent %s\nauthor %s\ncommitter %s\n\nCompare a pick\n", tree,
+                  parent, person, person);
+    return rel_git_with_input(r, text, REL_WORDS("hash-object", "-t", "commit", "-w", "--stdin"));
+}
+
+/* `tree` with the change from `base` to its child `changed`; NULL if they conflict. */
+static const char *replay(rel_tool *r, const char *tree, const rel_commit *base,
+                          const char *changed)
+{
+    const char *const *words =
+        REL_WORDS("merge-tree", "--write-tree", scratch_commit(r, tree, base->hash), changed);
+    rel_outcome merged = rel_git_try(r, (rel_process){0}, words);
+    if (!rel_hash_length(merged.output))
+        rel_fail(r, "comparing picks needs git 2.38 or later; `git merge-tree` says: %s",
+                 merged.errors);
+    return merged.succeeded ? rel_trim(r, merged.output) : NULL;
+}
+
+/* Each with its file's name. */
+static void add_changed_lines(rel_tool *r, rel_strings *changes, const rel_commit *commit)
+{
+    const char *const *words = REL_WORDS("diff-tree", "-r", "-U0", "--full-index",
+                                         commit->parents.items[0]->hash, commit->hash);
+    rel_strings lines = rel_lines(r, rel_git_run(r, (rel_process){0}, words).output);
+    const char *file = "";
+    bool is_in_heading = false;
+    for (int i = 0; i < lines.count; i++) {
+        const char *line = lines.items[i];
+        if (rel_after(line, "diff ")) {
+            file = line;
+            is_in_heading = true;
+        } else if (*line == '@') {
+            is_in_heading = false;
+        } else if (rel_after(line, "Binary files ")) {
+            /* The line before has the hashes of its contents. */
+            TW_PUSH(r->c, changes, lines.items[i - 1]);
+        } else if (!is_in_heading || strstr(line, " mode ")) {
+            TW_PUSH(r->c, changes, tw_format(r->c, "%s %s", file, line));
+        }
+    }
+}
+
+static bool changes_same_lines(rel_tool *r, const rel_commit *commit, rel_commits sources)
+{
+    rel_strings ours = {0};
+    rel_strings theirs = {0};
+    add_changed_lines(r, &ours, commit);
+    for (int i = 0; i < sources.count; i++)
+        add_changed_lines(r, &theirs, sources.items[i]);
+    rel_strings_sort(ours);
+    rel_strings_sort(theirs);
+    return rel_same(rel_join(r, ours, "\n"), rel_join(r, theirs, "\n"));
+}
+
+bool rel_commit_copies(rel_tool *r, const rel_commit *commit, rel_commits sources)
+{
+    for (int i = 0; i < sources.count; i++) {
+        if (!sources.items[i]->parents.count)
+            return false;
+    }
+    const char *tree = commit->parents.count ? commit->parents.items[0]->tree : NULL;
+    if (!tree)
+        return false;
+    for (int i = 0; tree && i < sources.count; i++)
+        tree = replay(r, tree, sources.items[i]->parents.items[0], sources.items[i]->hash);
+    return tree ? rel_same(tree, commit->tree) : changes_same_lines(r, commit, sources);
+}
+
+bool rel_commit_undoes(rel_tool *r, const rel_commit *commit, const rel_commit *target)
+{
+    if (!commit->parents.count || !target->parents.count)
+        return false;
+    const char *undone = scratch_commit(r, target->parents.items[0]->tree, target->hash);
+    const char *tree = replay(r, commit->parents.items[0]->tree, target, undone);
+    return tree && rel_same(tree, commit->tree);
+}
+
+bool rel_merge_adds_changes(rel_tool *r, const rel_commit *merge)
+{
+    return *rel_git(r, REL_WORDS("diff-tree", "--cc", "--no-commit-id", merge->hash)) != '\0';
+}
