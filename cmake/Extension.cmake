@@ -23,5 +23,7 @@ else()
   set(package ${PROJECT_SOURCE_DIR}/python/tilewright)
   set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
   file(RELATIVE_PATH to_libraries ${package} ${TW_LIB_DIR})
+  # Where it finds the simulator.
+  set_target_properties(_native PROPERTIES BUILD_RPATH ${TW_LIB_DIR})
   tw_add_subcommands(_native ../../include ${to_libraries})
 endif()

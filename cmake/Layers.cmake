@@ -10,6 +10,8 @@ endfunction()
 
 tw_add_layer(base m Threads::Threads)
 tw_add_layer(device tw_base ${CMAKE_DL_LIBS})
+# For the header of the simulator, which the device opens as it does NVIDIA's driver.
+target_include_directories(tw_device PUBLIC tools)
 tw_add_layer(ir tw_base)
 tw_add_layer(front tw_ir)
 tw_add_layer(pass tw_ir)

@@ -104,4 +104,11 @@ static inline tw_arg tw_arg_const_array(const void *data, tw_dtype dtype, size_t
     return arg;
 }
 
+/* One of the three above, for memory that is on a GPU. The kernel then runs there. */
+static inline tw_arg tw_arg_on_device(tw_arg buffer, int device)
+{
+    buffer.as.buffer.device = (uint16_t)device;
+    return buffer;
+}
+
 #endif

@@ -27,7 +27,9 @@ TW_API tw_status tw_kernel_from_module(tw_module *module, const char *name, tw_k
 TW_API void tw_kernel_retain(tw_kernel *kernel);
 TW_API void tw_kernel_release(tw_kernel *kernel);
 
-/* Runs x by y by z programs and returns when all have finished. The arguments are positional. */
+/* Runs x by y by z programs on the device that the buffers are on. The arguments are positional.
+   On the CPU it returns when all have finished, and on a GPU once they are on its default stream.
+ */
 TW_API tw_status tw_kernel_launch(tw_kernel *kernel, int64_t x, int64_t y, int64_t z,
                                   const tw_arg *args, size_t count);
 
@@ -47,6 +49,11 @@ typedef struct tw_call {
     void (*before_wait)(void *data);
     void (*after_wait)(void *data);
     void *wait_data;
+    int device;   /* where to run if no buffer is on a GPU */
+    void *stream; /* a GPU's CUstream; NULL for its default one */
+    /* When only compiling: "cpu" for this processor, or a chip such as "sm_90", which need not be
+       present. NULL for where the call would run. */
+    const char *target;
 } tw_call;
 
 /* `variant` may be NULL; otherwise it receives what ran. */
@@ -65,10 +72,23 @@ TW_API tw_status tw_variant_call(tw_variant *variant, const tw_call *call);
 TW_API const char *tw_variant_name(const tw_variant *variant);
 TW_API const char *tw_variant_hash(const tw_variant *variant);
 
-/* The steps from source to machine code, by index; NULL past the last. */
+/* "cpu", or a chip such as "sm_90". */
+TW_API const char *tw_variant_target(const tw_variant *variant);
+
+/* The steps from source to a CPU's machine code, by index; NULL past the last. */
 TW_API const char *tw_stage_name(size_t index);
+/* The same for any target. */
+TW_API const char *tw_target_stage_name(const char *target, size_t index);
 /* The variant as text after that step. The caller frees `*text` with free(). */
 TW_API tw_status tw_variant_text(const tw_variant *variant, const char *stage, char **text);
+
+/* For a GPU's variant: its PTX as ptxas assembles it. The caller frees `*cubin` with free(). */
+TW_API tw_status tw_variant_cubin(const tw_variant *variant, void **cubin, size_t *size);
+/* For a GPU's variant: "shared_bytes", "warps" or "stages", which ignore `device`; or "registers",
+   "local_bytes" or "max_threads", for which it is loaded there; TW_CPU means the first GPU, or the
+   simulator if that is on. */
+TW_API tw_status tw_variant_figure(tw_variant *variant, int device, const char *name,
+                                   int64_t *value);
 
 /* How many threads, the caller included, a long launch would use now. */
 TW_API int tw_thread_count(void);
@@ -80,11 +100,12 @@ typedef struct tw_kernel_parameter {
     const tw_arg *type;          /* the annotation, a TW_ARG_TYPE; NULL for none */
     const tw_arg *default_value; /* NULL for none */
     bool is_constexpr;
-    bool is_const; /* a pointer that the kernel may not store through */
-    bool do_not_specialize;
+    bool is_const;          /* a pointer that the kernel may not store through */
+    bool do_not_specialize; /* the value 1 is not compiled in */
     bool is_positional_only;
     bool is_keyword_only;
-    bool is_variadic; /* takes the remaining positional arguments as a tuple */
+    bool is_variadic;                    /* takes the remaining positional arguments as a tuple */
+    bool do_not_specialize_on_alignment; /* a GPU gets no variant for multiples of 16 */
 } tw_kernel_parameter;
 
 typedef struct tw_signature {
@@ -115,6 +136,10 @@ typedef struct tw_specialisation {
     bool debug;
     bool enable_fp_fusion;
     bool wide_addresses;
+    /* As tw_variant_target gives it. The rest are options that only a GPU has. */
+    const char *target;
+    const char *default_dot_input_precision;
+    bool launch_cooperative_grid;
 } tw_specialisation;
 
 /* Shows `visit` what tw_kernel_compile would compile, and compiles nothing. What it is shown lasts

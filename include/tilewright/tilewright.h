@@ -3,6 +3,7 @@
 #define TILEWRIGHT_TILEWRIGHT_H
 
 #include <tilewright/args.h>
+#include <tilewright/device.h>
 #include <tilewright/export.h>
 #include <tilewright/host.h>
 #include <tilewright/installation.h>

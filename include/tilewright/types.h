@@ -72,11 +72,16 @@ TW_API const char *tw_dtype_name(tw_dtype dtype);
 /* Bytes in memory. 0 for a value out of range. */
 TW_API size_t tw_dtype_size(tw_dtype dtype);
 
+/* Devices are numbered: the CPU, then the GPUs in CUDA's order. */
+#define TW_CPU 0
+#define TW_CUDA(ordinal) (1 + (ordinal))
+
 /* Memory that a kernel receives as a pointer. */
 typedef struct tw_buffer {
     void *data;
     tw_dtype dtype;
     bool read_only;
+    uint16_t device; /* where the memory is */
     /* Everything the kernel may reach from `data`. Both NULL when unknown, which counts as
        overlapping every other buffer. */
     const void *begin;
@@ -118,6 +123,7 @@ typedef struct tw_arg {
             tw_dtype dtype;
             int pointer_depth; /* 1 for a pointer to `dtype` */
             bool is_const;
+            bool is_multiple_of_16; /* of the integer or address that the type stands for */
         } type;
         struct {
             const struct tw_arg *items;

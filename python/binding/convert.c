@@ -101,14 +101,15 @@ static bool convert_type(PyObject *description, tw_arg *arg)
     *arg = tw_arg_type((tw_dtype)PyLong_AsLong(PyTuple_GetItem(description, 0)));
     arg->as.type.pointer_depth = (int)PyLong_AsLong(PyTuple_GetItem(description, 1));
     arg->as.type.is_const = PyTuple_GetItem(description, 2) == Py_True;
+    arg->as.type.is_multiple_of_16 =
+        PyTuple_Size(description) > 3 && PyTuple_GetItem(description, 3) == Py_True;
     return !PyErr_Occurred();
 }
 
-/* The payload is (address, dtype, begin, end), or (capsule, label) for DLPack. */
-static bool convert_buffer(PyObject *payload, tw_arg *arg)
+/* The payload is (address, dtype, begin, end, device, read-only), or (capsule, label) for DLPack.
+ */
+static bool read_buffer(PyObject *payload, tw_buffer *buffer)
 {
-    *arg = tw_arg_of_kind(TW_ARG_BUFFER);
-    tw_buffer *buffer = &arg->as.buffer;
     PyObject *first = PyTuple_GetItem(payload, 0);
     if (first && PyCapsule_CheckExact(first)) {
         const char *label = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(payload, 1), NULL);
@@ -118,7 +119,24 @@ static bool convert_buffer(PyObject *payload, tw_arg *arg)
     buffer->dtype = (tw_dtype)PyLong_AsLong(PyTuple_GetItem(payload, 1));
     buffer->begin = PyLong_AsVoidPtr(PyTuple_GetItem(payload, 2));
     buffer->end = PyLong_AsVoidPtr(PyTuple_GetItem(payload, 3));
+    buffer->device = (uint16_t)PyLong_AsLong(PyTuple_GetItem(payload, 4));
+    buffer->read_only = PyTuple_GetItem(payload, 5) == Py_True;
     return !PyErr_Occurred();
+}
+
+/* Either kind of payload ends with the stream that the array is in use on, or None. */
+static bool convert_buffer(twp_converter *converter, PyObject *payload, tw_arg *arg)
+{
+    *arg = tw_arg_of_kind(TW_ARG_BUFFER);
+    converter->place.has_array = true;
+    if (!read_buffer(payload, &arg->as.buffer))
+        return false;
+    PyObject *number = PyTuple_GetItem(payload, PyTuple_Size(payload) - 1);
+    if (number == Py_None || converter->compile_only)
+        return true;
+    void *stream = PyLong_AsVoidPtr(number);
+    return !PyErr_Occurred() &&
+           twp_place_note_stream(&converter->place, arg->as.buffer.device, stream);
 }
 
 static bool convert_classified(twp_converter *converter, PyObject *object, place at, tw_arg *arg)
@@ -132,7 +150,7 @@ static bool convert_classified(twp_converter *converter, PyObject *object, place
         return false;
     *arg = tw_arg_of_kind((tw_arg_kind)kind);
     if (kind == TW_ARG_BUFFER)
-        return convert_buffer(payload, arg);
+        return convert_buffer(converter, payload, arg);
     if (kind == TW_ARG_TYPE)
         return convert_type(payload, arg);
     if (kind == TW_ARG_BUILTIN)
@@ -168,15 +186,21 @@ static bool convert_constexpr(twp_converter *converter, PyObject *object, place 
     return true;
 }
 
-static twp_reading read_array(const twp_converter *converter, PyObject *object, tw_arg *arg)
+static twp_reading read_array(twp_converter *converter, PyObject *object, tw_arg *arg)
 {
     if (!converter->reads_arrays)
         return TWP_NOT_READ;
     arg->kind = TW_ARG_BUFFER;
     arg->is_constexpr = false;
-    if (twp_torch_read(object, &arg->as.buffer))
-        return TWP_READ;
-    return twp_numpy_read(object, &arg->as.buffer);
+    tw_buffer *buffer = &arg->as.buffer;
+    twp_reading reading =
+        twp_torch_read(object, buffer) ? TWP_READ : twp_numpy_read(object, buffer);
+    if (reading != TWP_READ)
+        return reading;
+    converter->place.has_array = true;
+    bool needs_stream = buffer->device != TW_CPU && !converter->compile_only;
+    return !needs_stream || twp_place_note_torch(&converter->place, buffer->device) ? TWP_READ
+                                                                                    : TWP_FAILED;
 }
 
 static bool convert_uncommon(twp_converter *converter, PyObject *object, place at, tw_arg *arg)

@@ -32,8 +32,10 @@ enum {
 
 enum {
     DL_CPU = 1,
+    DL_CUDA = 2,
     DL_CUDA_HOST = 3,
-    DL_ROCM_HOST = 11
+    DL_ROCM_HOST = 11,
+    DL_CUDA_MANAGED = 13
 };
 
 static const struct {
@@ -48,10 +50,12 @@ static const struct {
 static bool read_tensor(const dl_tensor *tensor, const char *label, tw_buffer *buffer)
 {
     int device = tensor->device_type;
-    if (device != DL_CPU && device != DL_CUDA_HOST && device != DL_ROCM_HOST) {
+    if (device == DL_CUDA || device == DL_CUDA_MANAGED) {
+        buffer->device = (uint16_t)TW_CUDA(tensor->device_id);
+    } else if (device != DL_CPU && device != DL_CUDA_HOST && device != DL_ROCM_HOST) {
         PyErr_Format(PyExc_ValueError,
-                     "%s is on DLPack device type %d, but kernels run on the CPU; move every "
-                     "argument there",
+                     "%s is on DLPack device type %d, but kernels run on the CPU and on CUDA; move "
+                     "it to one of those",
                      label, device);
         return false;
     }

@@ -8,15 +8,15 @@ typedef struct parameter_storage {
     tw_arg default_value;
 } parameter_storage;
 
-/* A row is (name, type or None, six flags), and ends with the default if there is one. */
+/* A row is (name, type or None, seven flags), and ends with the default if there is one. */
 static bool read_parameter(twp_converter *converter, PyObject *row, tw_kernel_parameter *parameter,
                            parameter_storage *storage)
 {
     PyObject *type = NULL;
     PyObject *default_value = NULL;
-    int flags[6] = {0};
-    if (!PyArg_ParseTuple(row, "sOpppppp|O", &parameter->name, &type, &flags[0], &flags[1],
-                          &flags[2], &flags[3], &flags[4], &flags[5], &default_value))
+    int flags[7] = {0};
+    if (!PyArg_ParseTuple(row, "sOppppppp|O", &parameter->name, &type, &flags[0], &flags[1],
+                          &flags[2], &flags[3], &flags[4], &flags[5], &flags[6], &default_value))
         return false;
     parameter->is_constexpr = flags[0];
     parameter->is_const = flags[1];
@@ -24,6 +24,7 @@ static bool read_parameter(twp_converter *converter, PyObject *row, tw_kernel_pa
     parameter->is_positional_only = flags[3];
     parameter->is_keyword_only = flags[4];
     parameter->is_variadic = flags[5];
+    parameter->do_not_specialize_on_alignment = flags[6];
     parameter->type = type == Py_None ? NULL : &storage->type;
     parameter->default_value = default_value ? &storage->default_value : NULL;
     return twp_to_arg(converter, type, &storage->type) &&
@@ -143,15 +144,23 @@ typedef struct twp_variant {
     tw_variant *variant;
 } twp_variant;
 
-/* For each value, whether it is a constant; for a tuple that is not, the same of its items. */
+static PyObject *mark_constants(const tw_arg *args, size_t count);
+
+/* True for a constant, 16 for a multiple of that, a tuple of marks for a tuple, and else False. */
+static PyObject *mark_of(const tw_arg *arg)
+{
+    if (!arg->is_constexpr && arg->kind == TW_ARG_TUPLE)
+        return mark_constants(arg->as.tuple.items, arg->as.tuple.count);
+    if (!arg->is_constexpr && arg->kind == TW_ARG_TYPE && arg->as.type.is_multiple_of_16)
+        return PyLong_FromLong(16);
+    return PyBool_FromLong(arg->is_constexpr);
+}
+
 static PyObject *mark_constants(const tw_arg *args, size_t count)
 {
     PyObject *marks = PyTuple_New((Py_ssize_t)count);
     for (size_t i = 0; marks && i < count; i++) {
-        const tw_arg *arg = &args[i];
-        PyObject *mark = arg->kind == TW_ARG_TUPLE && !arg->is_constexpr
-                             ? mark_constants(arg->as.tuple.items, arg->as.tuple.count)
-                             : PyBool_FromLong(arg->is_constexpr);
+        PyObject *mark = mark_of(&args[i]);
         if (!mark || PyTuple_SetItem(marks, (Py_ssize_t)i, mark) < 0)
             Py_CLEAR(marks);
     }
@@ -171,10 +180,11 @@ static void describe(void *data, const tw_specialisation *found)
     PyObject *values = twp_from_args(job->host, found->args, found->count);
     PyObject *marks = values ? mark_constants(found->args, found->count) : NULL;
     if (marks)
-        job->result =
-            PyObject_CallMethod(job->host, "describe", "OO(iiii)iii", values, marks, given[0] - 1,
-                                given[1] - 1, given[2] - 1, given[3] - 1, found->debug,
-                                found->enable_fp_fusion, found->wide_addresses);
+        job->result = PyObject_CallMethod(
+            job->host, "describe", "OO(iiii)(iii)(ssi)", values, marks, given[0] - 1, given[1] - 1,
+            given[2] - 1, given[3] - 1, found->debug, found->enable_fp_fusion,
+            found->wide_addresses, found->target, found->default_dot_input_precision,
+            found->launch_cooperative_grid);
     Py_XDECREF(values);
     Py_XDECREF(marks);
 }
@@ -238,14 +248,14 @@ PyObject *twp_kernel_compiled(twp_kernel *kernel, tw_variant *variant, const tw_
     return Py_NewRef(kernel->latest_compiled);
 }
 
-/* launch(grid, *args) */
+/* launch(grid, stream, *args), with None for the stream that the arrays are in use on. */
 static PyObject *variant_launch(twp_variant *self, PyObject *const *args, Py_ssize_t count)
 {
-    if (count < 1 || count > TW_MAX_ARGUMENTS + 1)
+    if (count < 2 || count > TW_MAX_ARGUMENTS + 2)
         return PyErr_Format(PyExc_TypeError, "a launch takes a grid and at most %d arguments",
                             TW_MAX_ARGUMENTS);
     tw_arg values[TW_MAX_ARGUMENTS];
-    tw_call call = {.size = sizeof call, .args = values, .count = (size_t)count - 1};
+    tw_call call = {.size = sizeof call, .args = values, .count = (size_t)count - 2};
     PyThreadState *saved = NULL;
     twp_release_gil_in(&call, &saved);
     twp_converter converter = {
@@ -253,10 +263,18 @@ static PyObject *variant_launch(twp_variant *self, PyObject *const *args, Py_ssi
         .parameter = TWP_IN_RELAUNCH,
         .reads_arrays = true,
     };
-    bool succeeded = twp_read_grid(args[0], call.grid);
+    if (args[1] != Py_None) /* the caller answers for its order with PyTorch's work */
+        converter.place = (twp_place){
+            .has_stream = true,
+            .has_torch_stream = true,
+            .stream = PyLong_AsVoidPtr(args[1]),
+        };
+    bool succeeded = !PyErr_Occurred() && twp_read_grid(args[0], call.grid);
     for (size_t i = 0; succeeded && i < call.count; i++)
-        succeeded = twp_to_arg(&converter, args[i + 1], &values[i]);
-    succeeded = succeeded && (tw_variant_call(self->variant, &call) == TW_OK || twp_raise());
+        succeeded = twp_to_arg(&converter, args[i + 2], &values[i]);
+    succeeded = succeeded && twp_place_settle(&converter.place, &call) &&
+                (tw_variant_call(self->variant, &call) == TW_OK || twp_raise()) &&
+                twp_place_finish(&converter.place);
     Py_XDECREF(converter.kept);
     return succeeded ? Py_NewRef(Py_None) : NULL;
 }
@@ -272,6 +290,34 @@ static PyObject *variant_text(twp_variant *self, PyObject *stage)
     PyObject *result = PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
     free(text);
     return result;
+}
+
+static PyObject *variant_target(twp_variant *self, PyObject *Py_UNUSED(none))
+{
+    return PyUnicode_FromString(tw_variant_target(self->variant));
+}
+
+static PyObject *variant_cubin(twp_variant *self, PyObject *Py_UNUSED(none))
+{
+    void *cubin = NULL;
+    size_t size = 0;
+    if (tw_variant_cubin(self->variant, &cubin, &size) != TW_OK)
+        return twp_raise();
+    PyObject *result = PyBytes_FromStringAndSize(cubin, (Py_ssize_t)size);
+    free(cubin);
+    return result;
+}
+
+static PyObject *variant_figure(twp_variant *self, PyObject *args)
+{
+    const char *name = NULL;
+    int device = TW_CPU;
+    int64_t value = 0;
+    if (!PyArg_ParseTuple(args, "s|i", &name, &device))
+        return NULL;
+    if (tw_variant_figure(self->variant, device, name, &value) != TW_OK)
+        return twp_raise();
+    return PyLong_FromLongLong(value);
 }
 
 static int variant_traverse(twp_variant *self, visitproc visit, void *arg)
@@ -291,6 +337,9 @@ static void variant_dealloc(twp_variant *self)
 static PyMethodDef variant_methods[] = {
     {"launch", TWP_METHOD(variant_launch), METH_FASTCALL, NULL},
     {"text", TWP_METHOD(variant_text), METH_O, NULL},
+    {"target", TWP_METHOD(variant_target), METH_NOARGS, NULL},
+    {"cubin", TWP_METHOD(variant_cubin), METH_NOARGS, NULL},
+    {"figure", TWP_METHOD(variant_figure), METH_VARARGS, NULL},
     {0},
 };
 

@@ -14,6 +14,7 @@ typedef struct arguments {
     PyObject *const *values;
     Py_ssize_t positional;
     PyObject *keywords; /* may be NULL */
+    const char *target; /* as in tw_call */
 } arguments;
 
 typedef enum goal {
@@ -209,11 +210,30 @@ static bool resolve_grid(twp_kernel *kernel, request *job)
     return valid;
 }
 
-/* The options that mean something here are switches, so nothing else needs converting. */
-static tw_arg option_value(PyObject *value)
+/* Leaves its refusal to the library, which reads these only for a GPU. */
+static tw_arg count_option(PyObject *value)
+{
+    int overflow = 0;
+    long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
+    if (number != -1 || !PyErr_Occurred())
+        return tw_arg_int(number);
+    PyErr_Clear();
+    return tw_arg_of_kind(TW_ARG_OBJECT);
+}
+
+/* Apart from the four counts and one text, the options that mean something are switches. */
+static tw_arg option_value(int code, const char *name, PyObject *value)
 {
     if (value == Py_None)
         return tw_arg_none();
+    if (code >= -4)
+        return count_option(value);
+    const char *text = PyUnicode_Check(value) && strcmp(name, "default_dot_input_precision") == 0
+                           ? PyUnicode_AsUTF8AndSize(value, NULL)
+                           : NULL;
+    if (text)
+        return tw_arg_string(text);
+    PyErr_Clear();
     int truth = PyObject_IsTrue(value);
     if (truth >= 0)
         return tw_arg_bool(truth);
@@ -221,12 +241,10 @@ static tw_arg option_value(PyObject *value)
     return tw_arg_of_kind(TW_ARG_OBJECT);
 }
 
-static void note_option(twp_options *options, int code, PyObject *value)
+static void note_option(twp_options *options, int code, const tw_arg *value)
 {
-    int overflow = 0;
-    long number = PyLong_Check(value) ? PyLong_AsLongAndOverflow(value, &overflow) : -1;
-    if (code >= -4 && number >= 0 && number < UINT16_MAX)
-        options->values[-1 - code] = (uint16_t)(number + 1);
+    if (value->kind == TW_ARG_INT && value->as.integer.low < UINT16_MAX)
+        options->values[-1 - code] = (uint16_t)(value->as.integer.low + 1);
 }
 
 static bool convert_arguments(const twp_kernel *kernel, request *job, twp_converter *converter,
@@ -244,8 +262,8 @@ static bool convert_arguments(const twp_kernel *kernel, request *job, twp_conver
         tw_arg *arg = &values[(size_t)positional + i];
         converter->parameter = job->parameters[i];
         if (converter->parameter < 0) {
-            *arg = option_value(value);
-            note_option(&job->options, converter->parameter, value);
+            *arg = option_value(converter->parameter, job->names[i], value);
+            note_option(&job->options, converter->parameter, arg);
         } else if (!twp_to_arg(converter, value, arg)) {
             return false;
         }
@@ -274,12 +292,15 @@ __attribute__((noinline)) static PyObject *submit(twp_kernel *kernel, request *j
         .compile_only = job->goal != GOAL_LAUNCH,
     };
     PyObject *compiled = NULL;
-    if (convert_arguments(kernel, job, &converter, values)) {
+    if (convert_arguments(kernel, job, &converter, values) &&
+        twp_place_settle(&converter.place, &job->call)) {
         job->call.args = values;
         twp_release_gil_in(&job->call, &job->saved);
         compiled = reach_goal(kernel, job);
         job->call.args = NULL;
     }
+    if (compiled && !twp_place_finish(&converter.place))
+        Py_CLEAR(compiled);
     Py_XDECREF(converter.kept);
     return compiled;
 }
@@ -356,6 +377,7 @@ static PyObject *launch(launcher *self, PyObject *grid, arguments given, goal wa
         .names = job.names,
         .debug = debug || twp.debug,
         .without_fp_fusion = twp.without_fp_fusion,
+        .target = given.target,
     };
     twp_kernel *kernel = debug >= 0 && read_keywords(&job) ? current_kernel(self) : NULL;
     if (!kernel)
@@ -403,19 +425,32 @@ static PyObject *launch_with_hooks(launcher *self, PyObject *grid, arguments giv
 
 static PyObject *run(launcher *self, PyObject *const *values, Py_ssize_t count, PyObject *keywords)
 {
-    return launch_with_hooks(self, NULL, (arguments){values, count, keywords});
+    return launch_with_hooks(self, NULL, (arguments){values, count, keywords, NULL});
 }
 
 static PyObject *run_without_hooks(launcher *self, PyObject *const *values, Py_ssize_t count,
                                    PyObject *keywords)
 {
-    return launch(self, NULL, (arguments){values, count, keywords}, GOAL_LAUNCH);
+    return launch(self, NULL, (arguments){values, count, keywords, NULL}, GOAL_LAUNCH);
 }
 
 static PyObject *specialise(launcher *self, PyObject *const *values, Py_ssize_t count,
                             PyObject *keywords)
 {
-    return launch(self, Py_None, (arguments){values, count, keywords}, GOAL_DESCRIBE);
+    return launch(self, Py_None, (arguments){values, count, keywords, NULL}, GOAL_DESCRIBE);
+}
+
+/* _compile_for(target, /, *args, **kwargs), with None for where a launch would run. */
+static PyObject *compile_for(launcher *self, PyObject *const *values, Py_ssize_t count,
+                             PyObject *keywords)
+{
+    if (count < 1)
+        return PyErr_Format(PyExc_TypeError, "_compile_for() needs a target");
+    const char *target = values[0] == Py_None ? NULL : PyUnicode_AsUTF8AndSize(values[0], NULL);
+    if (PyErr_Occurred())
+        return NULL;
+    return launch(self, Py_None, (arguments){values + 1, count - 1, keywords, target},
+                  GOAL_COMPILE);
 }
 
 /* What `kernel[grid]` returns. `pair` holds the two. */
@@ -424,7 +459,7 @@ static PyObject *call_with_grid(PyObject *pair, PyObject *const *values, Py_ssiz
 {
     PyObject *self = PyTuple_GetItem(pair, 0);
     PyObject *grid = PyTuple_GetItem(pair, 1);
-    arguments given = {values, count, keywords};
+    arguments given = {values, count, keywords, NULL};
     PyObject *method = PyObject_GetAttr(self, twp.names.run);
     if (!method)
         return NULL;
@@ -480,6 +515,7 @@ static PyMethodDef methods[] = {
      "run($self, /, *args, grid, warmup=False, **kwargs)\n--\n\n"
      "Compile if need be, launch unless `warmup` is set, and return the CompiledKernel."},
     {"_specialise", TWP_METHOD(specialise), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"_compile_for", TWP_METHOD(compile_for), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"_run_without_hooks", TWP_METHOD(run_without_hooks), METH_FASTCALL | METH_KEYWORDS, NULL},
     {0},
 };

@@ -11,8 +11,9 @@ PyObject *twp_raise(void)
     PyObject *cause = twp_host_take_exception();
     /* As bytes, since a message that was cut short may end within a character. */
     PyObject *exception = PyObject_CallFunction(
-        twp.make_error, "iyyyiiO", (int)error->status, error->message, error->reason, error->file,
-        error->line, error->column, cause ? cause : Py_None);
+        twp.make_error, "iyyyiiO(sLL)", (int)error->status, error->message, error->reason,
+        error->file, error->line, error->column, cause ? cause : Py_None, error->resource,
+        (long long)error->required, (long long)error->limit);
     Py_XDECREF(cause);
     if (exception) {
         PyErr_SetObject((PyObject *)Py_TYPE(exception), exception);
@@ -56,9 +57,14 @@ static PyObject *dtype_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(no
     return list_names(dtype_name_at);
 }
 
-static PyObject *stage_names(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
+static const char *gpu_stage_name_at(size_t index)
 {
-    return list_names(tw_stage_name);
+    return tw_target_stage_name("sm_80", index);
+}
+
+static PyObject *stage_names(PyObject *Py_UNUSED(module), PyObject *for_gpu)
+{
+    return list_names(for_gpu == Py_True ? gpu_stage_name_at : tw_stage_name);
 }
 
 static PyObject *thread_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))
@@ -107,9 +113,10 @@ static PyObject *save_note(PyObject *Py_UNUSED(module), PyObject *args)
 /* What it is given is kept for the life of the process. */
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args)
 {
-    if (!PyArg_ParseTuple(args, "O!O!O!OOO", &PyType_Type, &twp.function_class, &PyType_Type,
+    if (!PyArg_ParseTuple(args, "O!O!O!OOOOO", &PyType_Type, &twp.function_class, &PyType_Type,
                           &twp.dtype_class, &PyType_Type, &twp.constexpr_class, &twp.make_error,
-                          &twp.numpy_dtype_code, &twp.same_value))
+                          &twp.numpy_dtype_code, &twp.same_value, &twp.default_place,
+                          &twp.torch_stream))
         return NULL;
     Py_INCREF(args);
     return Py_NewRef(Py_None);
@@ -155,15 +162,16 @@ static bool add_constants(PyObject *module)
         const char *name;
         int value;
     } constants[] = {
-        CONSTANT(ARG_INT),        CONSTANT(ARG_TYPE),
-        CONSTANT(ARG_TUPLE),      CONSTANT(ARG_BUFFER),
-        CONSTANT(ARG_BUILTIN),    CONSTANT(ARG_FUNCTION),
-        CONSTANT(ARG_OBJECT),     CONSTANT(ARG_TOKEN),
-        CONSTANT(ARG_NONE),       CONSTANT(ERROR_MEMORY),
-        CONSTANT(ERROR_TYPE),     CONSTANT(ERROR_VALUE),
-        CONSTANT(ERROR_COMPILE),  CONSTANT(ERROR_STATIC_ASSERT),
-        CONSTANT(ERROR_LIMIT),    CONSTANT(ERROR_HOST),
-        CONSTANT(ERROR_OVERFLOW),
+        CONSTANT(ARG_INT),         CONSTANT(ARG_TYPE),
+        CONSTANT(ARG_TUPLE),       CONSTANT(ARG_BUFFER),
+        CONSTANT(ARG_BUILTIN),     CONSTANT(ARG_FUNCTION),
+        CONSTANT(ARG_OBJECT),      CONSTANT(ARG_TOKEN),
+        CONSTANT(ARG_NONE),        CONSTANT(ERROR_MEMORY),
+        CONSTANT(ERROR_TYPE),      CONSTANT(ERROR_VALUE),
+        CONSTANT(ERROR_COMPILE),   CONSTANT(ERROR_STATIC_ASSERT),
+        CONSTANT(ERROR_LIMIT),     CONSTANT(ERROR_HOST),
+        CONSTANT(ERROR_OVERFLOW),  CONSTANT(ERROR_RESOURCES),
+        CONSTANT(ERROR_ASSEMBLER),
     };
 #undef CONSTANT
     for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++) {
@@ -176,8 +184,12 @@ static bool add_constants(PyObject *module)
 static PyMethodDef functions[] = {
     {"builtin_names", builtin_names, METH_NOARGS, NULL},
     {"dtype_names", dtype_names, METH_NOARGS, NULL},
-    {"stage_names", stage_names, METH_NOARGS, NULL},
+    {"stage_names", stage_names, METH_O, NULL},
     {"thread_count", thread_count, METH_NOARGS, NULL},
+    {"device_count", twp_device_count, METH_NOARGS, NULL},
+    {"device_describe", twp_device_describe, METH_VARARGS, NULL},
+    {"device_of", twp_device_of, METH_O, NULL},
+    {"device_wait", twp_device_wait, METH_VARARGS, NULL},
     {"commands", twp_commands, METH_NOARGS, NULL},
     {"run_command", twp_run_command, METH_VARARGS, NULL},
     {"use_hooks", use_hooks, METH_O, NULL},

@@ -24,6 +24,8 @@ typedef struct twp_globals {
     PyObject *make_error;
     PyObject *numpy_dtype_code;
     PyObject *same_value;
+    PyObject *default_place; /* gives the device and stream of a launch that has no array */
+    PyObject *torch_stream;  /* gives PyTorch's current stream on a device */
     bool uses_hooks;
     bool debug;
     bool without_fp_fusion;
@@ -53,6 +55,16 @@ enum {
     TWP_IN_DEFAULT = -2
 };
 
+/* Where a launch's arrays are, as far as they have been read. Starts zeroed. */
+typedef struct twp_place {
+    bool has_array;
+    bool has_stream;
+    bool has_torch_stream;
+    bool must_wait; /* an array belongs to another stream than the launch's */
+    void *stream;
+    int device; /* the one that `stream` is on */
+} twp_place;
+
 /* Makes tw_args of Python objects. They borrow from the objects and from `kept`. */
 typedef struct twp_converter {
     PyObject *owner;   /* its `classify` explains the objects that C does not know */
@@ -60,6 +72,7 @@ typedef struct twp_converter {
     int parameter;     /* the index of the parameter being converted, or one of the above */
     bool reads_arrays; /* if not, an array is a foreign object like any other */
     bool compile_only;
+    twp_place place;
 } twp_converter;
 
 /* Takes over the reference, which may be NULL after a failure, and returns it borrowed. */
@@ -83,6 +96,21 @@ twp_reading twp_numpy_read(PyObject *object, tw_buffer *buffer);
 bool twp_torch_read(PyObject *object, tw_buffer *buffer);
 /* The buffer lasts as long as the capsule. `label` names the argument in errors. */
 bool twp_dlpack_read(PyObject *capsule, const char *label, tw_buffer *buffer);
+
+/* ---- devices.c ---- */
+
+/* An array on `device` is in use on this stream. The first such stream takes the launch. */
+bool twp_place_note_stream(twp_place *place, int device, void *stream);
+bool twp_place_note_torch(twp_place *place, int device);
+/* Once every argument is read: sets the call's device and stream. */
+bool twp_place_settle(twp_place *place, tw_call *call);
+/* After the launch. */
+bool twp_place_finish(const twp_place *place);
+
+PyObject *twp_device_count(PyObject *module, PyObject *none);
+PyObject *twp_device_describe(PyObject *module, PyObject *args);
+PyObject *twp_device_of(PyObject *module, PyObject *address);
+PyObject *twp_device_wait(PyObject *module, PyObject *args);
 
 /* ---- guards.c ---- */
 

@@ -16,10 +16,12 @@ static struct {
     PyTypeObject *parameter_type;
     size_t handle_offset;
     int32_t cpu;
+    int32_t cuda;
     int8_t dtypes[TORCH_DTYPE_LIMIT]; /* a tw_dtype, or -1 */
     int32_t (*get_data)(void *tensor, void **data);
     int32_t (*get_dtype)(void *tensor, int32_t *dtype);
     int32_t (*get_device_type)(void *tensor, int32_t *type);
+    int32_t (*get_device_index)(void *tensor, int32_t *index);
     int32_t (*get_storage_size)(void *tensor, int64_t *bytes);
     int32_t (*get_storage_offset)(void *tensor, int64_t *elements);
     int32_t (*is_negated)(void *tensor, bool *negated); /* NULL in older versions */
@@ -77,6 +79,9 @@ static bool find_shim(void)
     find_dtypes(library);
     find_function(library, "torch_is_neg", &torch.is_negated);
     torch.cpu = find_constant(library, "aoti_torch_device_type_cpu");
+    torch.cuda = find_function(library, "aoti_torch_get_device_index", &torch.get_device_index)
+                     ? find_constant(library, "aoti_torch_device_type_cuda")
+                     : -1;
     return torch.cpu >= 0 && find_function(library, "aoti_torch_get_data_ptr", &torch.get_data) &&
            find_function(library, "aoti_torch_get_dtype", &torch.get_dtype) &&
            find_function(library, "aoti_torch_get_device_type", &torch.get_device_type) &&
@@ -142,18 +147,29 @@ static bool is_resolved(PyObject *object, void *tensor)
     return !negated;
 }
 
+/* -1 for a device that is neither the CPU nor CUDA. */
+static int device_of(void *tensor)
+{
+    int32_t type = 0;
+    int32_t index = 0;
+    if (torch.get_device_type(tensor, &type))
+        return -1;
+    if (type == torch.cpu)
+        return TW_CPU;
+    return type != torch.cuda || torch.get_device_index(tensor, &index) ? -1 : TW_CUDA(index);
+}
+
 bool twp_torch_read(PyObject *object, tw_buffer *buffer)
 {
     if (Py_TYPE(object) != torch.tensor_type && Py_TYPE(object) != torch.parameter_type)
         return false;
     void *tensor = (char *)object + torch.handle_offset;
-    int32_t device = 0;
+    int device = device_of(tensor);
     int32_t code = 0;
     int64_t size = 0;
     int64_t offset = 0;
     void *data = NULL;
-    if (torch.get_device_type(tensor, &device) || device != torch.cpu ||
-        !is_resolved(object, tensor))
+    if (device < 0 || !is_resolved(object, tensor))
         return false;
     if (torch.get_dtype(tensor, &code) || code < 0 || code >= TORCH_DTYPE_LIMIT ||
         torch.dtypes[code] < 0)
@@ -163,6 +179,12 @@ bool twp_torch_read(PyObject *object, tw_buffer *buffer)
         return false;
     tw_dtype dtype = (tw_dtype)torch.dtypes[code];
     const char *begin = (char *)data - (size_t)offset * tw_dtype_size(dtype);
-    *buffer = (tw_buffer){.data = data, .dtype = dtype, .begin = begin, .end = begin + size};
+    *buffer = (tw_buffer){
+        .data = data,
+        .dtype = dtype,
+        .device = (uint16_t)device,
+        .begin = begin,
+        .end = begin + size,
+    };
     return true;
 }

@@ -5,10 +5,10 @@ An answer is a tw_arg_kind and its payload. ARG_NONE means "convert the payload 
 
 import operator
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from . import _native
+from . import _devices, _native
 from .language._constexpr import constexpr
 from .language._types import DTYPE_CODES, SIGNATURE_NAMES, dtype, signature_name, str_to_ty
 from .runtime._tensors import MockTensor, TensorWrapper
@@ -18,12 +18,16 @@ Answer = tuple[int, object]
 _UNKNOWN_REACH = (0, 0)
 _EMPTY_REACH = (1, 1)
 
+_DLPACK_CUDA_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged
+_TYPE_KINDS = {"i": "int", "u": "uint", "f": "float"}
+
 
 class Placeholder:
     """Stands for any run-time value of a type, in a compilation without a launch."""
 
-    def __init__(self, type: dtype) -> None:
+    def __init__(self, type: dtype, is_multiple_of_16: bool = False) -> None:
         self.type = type
+        self.is_multiple_of_16 = is_multiple_of_16
 
 
 class NamedItems(tuple[Any, ...]):
@@ -50,7 +54,8 @@ def descriptor_placeholder(spelling: str) -> object:
     element, _, rest = spelling.removeprefix("tensordesc<").partition("[")
     block_shape = [int(length) for length in rest.partition("]")[0].split(",")]
     integers = (Placeholder(str_to_ty("i64")),) * len(block_shape)
-    base, flag = Placeholder(str_to_ty(f"*{element}")), Placeholder(str_to_ty("u1"))
+    base = Placeholder(str_to_ty(f"*{element}"), is_multiple_of_16=True)  # as Triton requires
+    flag = Placeholder(str_to_ty("u1"))
     return _Argument(
         (base, integers, (*integers[1:], 1), constexpr(block_shape), flag, constexpr(False))
     )
@@ -102,12 +107,24 @@ def _is_torch_tensor(value: object) -> bool:
     return _is_instance(value, "torch", "Tensor")
 
 
-def _check_device(device: object, label: str) -> None:
-    if str(getattr(device, "type", device)).partition(":")[0] != "cpu":
-        raise ValueError(
-            f"{label} is on the device {device}, but kernels run on the CPU and all their tensors "
-            "must be there; move it with .cpu()"
-        )
+def _device_named(device: object, label: str) -> int:
+    """Takes a torch.device, or text such as "cuda:1"."""
+    kind, _, index = str(device).partition(":")
+    if getattr(device, "type", kind) == "cpu":
+        return _devices.CPU
+    if kind == "cuda" and (not index or index.isdecimal()):
+        return _devices.cuda(int(index) if index else _devices.current_ordinal())
+    raise ValueError(
+        f"{label} is on the device {device}, but kernels run on the CPU and on CUDA; move it to "
+        "one of those"
+    )
+
+
+def _checked_address(address: Any, label: str) -> int:
+    number = operator.index(address)
+    if not 0 <= number < 1 << 64:
+        raise ValueError(f"{label} gave {number} as its data_ptr(), which is not an address")
+    return number
 
 
 def _torch_reach(tensor: Any, label: str) -> tuple[int, int]:
@@ -120,7 +137,7 @@ def _torch_reach(tensor: Any, label: str) -> tuple[int, int]:
         )
     try:
         storage = tensor.untyped_storage()
-        begin = storage.data_ptr() if storage.device.type == "cpu" else 0
+        begin = storage.data_ptr() if storage.device.type in ("cpu", "cuda") else 0
     except RuntimeError:  # a wrapper, such as vmap's or a subclass's
         begin = 0
     if begin and storage.nbytes():
@@ -136,24 +153,54 @@ def _torch_reach(tensor: Any, label: str) -> tuple[int, int]:
 def _describe_pointer(value: Any, label: str) -> Answer:
     code = _checked_dtype(value.dtype, label)
     base = value.base if type(value) is TensorWrapper else value
-    _check_device(getattr(base, "device", "cpu"), label)
+    device = _device_named(base.device, label) if hasattr(base, "device") else None
     reach = _torch_reach(base, label) if _is_torch_tensor(base) else _UNKNOWN_REACH
-    address = 0 if reach is _EMPTY_REACH else operator.index(value.data_ptr())
-    if not 0 <= address < 1 << 64:
-        raise ValueError(f"{label} gave {address} as its data_ptr(), which is not an address")
+    address = 0 if reach is _EMPTY_REACH else _checked_address(value.data_ptr(), label)
     if reach is not _EMPTY_REACH and not reach[0] <= address <= reach[1]:
         reach = _UNKNOWN_REACH
-    return _native.ARG_BUFFER, (address, code, *reach)
+    device = _native.device_of(address) if device is None else device
+    return _native.ARG_BUFFER, (address, code, *reach, device, False, _stream_on(device))
+
+
+def _stream_on(device: int) -> int | None:
+    return None if device == _devices.CPU else _devices.current_stream(device - _devices.cuda(0))
+
+
+def _describe_cuda_array(value: Any, interface: Mapping[str, Any], label: str) -> Answer:
+    """Like DLPack, this interface does not say what a view was cut from."""
+    if interface.get("mask") is not None:
+        raise TypeError(f"{label} is a masked array; pass its data and its mask apart")
+    if interface.get("stream") == 0:
+        raise ValueError(f"{label} gives 0 as its stream, which __cuda_array_interface__ forbids")
+    typestr = interface["typestr"]
+    spelled = _TYPE_KINDS.get(typestr[1:2], "") + str(8 * int(typestr[2:] or 0))
+    name = "bool" if typestr[1:] == "b1" else spelled
+    # Types that NumPy lacks, such as bf16, have a typestr that says only their size.
+    element = getattr(value, "dtype", typestr) if typestr[1:2] == "V" else name
+    if typestr[0] == ">" or _dtype_code(element) < 0:
+        raise _unsupported_dtype(typestr, label)
+    pointer, read_only = interface["data"]
+    address = _checked_address(pointer or 0, label)
+    device = _native.device_of(address) if address else _devices.cuda(_devices.current_ordinal())
+    reach = _UNKNOWN_REACH if address else _EMPTY_REACH
+    if device == _devices.CPU:
+        raise ValueError(f"{label} has __cuda_array_interface__, but its memory is on no GPU")
+    details = (device, bool(read_only), interface.get("stream") or _stream_on(device))
+    return _native.ARG_BUFFER, (address, _dtype_code(element), *reach, *details)
 
 
 def _export_dlpack(value: Any, label: str) -> Answer:
+    kind, ordinal = value.__dlpack_device__() if hasattr(value, "__dlpack_device__") else (0, 0)
+    stream = _devices.current_stream(ordinal) if kind in _DLPACK_CUDA_DEVICES else None
+    # The producer orders its work before the stream's. DLPack calls the default stream 1.
+    ordering = {} if stream is None else {"stream": stream or 1}
     try:
-        capsule = value.__dlpack__(max_version=(1, 1))
+        capsule = value.__dlpack__(max_version=(1, 1), **ordering)
     except TypeError:  # a producer from before DLPack 1.0
-        capsule = value.__dlpack__()
+        capsule = value.__dlpack__(**ordering)
     if type(capsule).__name__ != "PyCapsule":
         raise TypeError(f"{label} returned a {type(capsule).__name__} from __dlpack__()")
-    return _native.ARG_BUFFER, (capsule, label)
+    return _native.ARG_BUFFER, (capsule, label, stream)
 
 
 def _is_stand_in(value: object) -> bool:
@@ -168,15 +215,18 @@ def describe_memory(value: Any, label: str, compile_only: bool) -> Answer | None
     if _is_instance(value, f"{__package__}.tools.tensor_descriptor", "TensorDescriptor"):
         return _native.ARG_NONE, value._as_argument()
     if compile_only and isinstance(value, Placeholder):
-        return _native.ARG_TYPE, value.type._native_type
+        return _native.ARG_TYPE, (*(value.type._native_type or ()), value.is_multiple_of_16)
     if compile_only and _is_stand_in(value):
-        return _native.ARG_TYPE, (_checked_dtype(value.dtype, label), 1, False)
+        is_aligned = value.data_ptr() % 16 == 0
+        return _native.ARG_TYPE, (_checked_dtype(value.dtype, label), 1, False, is_aligned)
     if isinstance(value, MockTensor):
         raise TypeError(f"{label} is a MockTensor, which only warmup() accepts")
     if _is_instance(value, "numpy", "ndarray") or _is_instance(value, "numpy", "generic"):
         raise _unsupported_dtype(value.dtype, label)
     if hasattr(value, "data_ptr") and hasattr(value, "dtype"):
         return _describe_pointer(value, label)
+    if (interface := getattr(value, "__cuda_array_interface__", None)) is not None:
+        return _describe_cuda_array(value, interface, label)
     if hasattr(value, "__dlpack__"):
         return _export_dlpack(value, label)
     return None

@@ -45,6 +45,7 @@ _IN_RELAUNCH, _IN_DEFAULT = -1, -2
 _GRID_FUNCTION_LIMIT = 64
 
 _DEFAULT_OPTIONS = {"num_warps": 4, "num_stages": 3, "num_ctas": 1}
+_SWITCHES = ("debug", "enable_fp_fusion", "wide_addresses")
 
 # A value that was found, or () for none.
 _Found = tuple[object] | tuple[()]
@@ -165,14 +166,18 @@ class Host:
         values: tuple[Any, ...],
         marks: tuple[Any, ...],
         numbers: tuple[int, ...],
-        debug: int,
-        fp_fusion: int,
-        wide_addresses: int,
+        switches: tuple[int, ...],
+        gpu: tuple[str, str, int],
     ) -> Specialisation:
         given = {name: n for name, n in zip(GPU_OPTIONS, numbers, strict=True) if n >= 0}
-        switches = {"debug": bool(debug), "enable_fp_fusion": bool(fp_fusion)}
-        switches["wide_addresses"] = bool(wide_addresses)
-        return Specialisation.from_native(values, marks, {**_DEFAULT_OPTIONS, **given, **switches})
+        options: dict[str, object] = {**_DEFAULT_OPTIONS, **given}
+        options.update(zip(_SWITCHES, map(bool, switches), strict=True))
+        target, precision, is_cooperative = gpu
+        if target != "cpu":
+            options["arch"] = target.replace("_", "")
+            options["default_dot_input_precision"] = precision
+            options["launch_cooperative_grid"] = bool(is_cooperative)
+        return Specialisation.from_native(values, marks, options)
 
     def wrap(self, variant: _native.Variant, hash: str, found: Specialisation) -> CompiledKernel:
         known = self.compiled.get(found.key)

@@ -21,19 +21,44 @@ typedef struct {
     tw_compiled *result;
 } compilation;
 
+static void add_processor(tw_sha256 *hash, const tw_cpu_features *features)
+{
+    tw_sha256_add_string(hash, features->name);
+    tw_sha256_add_string(hash, features->llvm_triple);
+    tw_sha256_add_string(hash, features->llvm_processor);
+    tw_sha256_add_string(hash, features->llvm_features);
+}
+
+/* The entry holds PTX. Its cubins have keys of their own, which name the assembler. */
+static void add_gpu(tw_sha256 *hash, const tw_compile_options *options)
+{
+    const tw_gpu_options *gpu = &options->gpu;
+    const int numbers[] = {
+        gpu->capability,    gpu->shared_limit,   gpu->warps,          gpu->stages,
+        gpu->max_registers, (int)gpu->precision, gpu->is_cooperative, options->without_line_table,
+    };
+    tw_sha256_add_string(hash, tw_cuda_device()->name);
+    tw_sha256_add(hash, numbers, sizeof numbers);
+}
+
 static void compute_key(const tw_job *job, char key[TW_HASH_DIGITS + 1])
 {
-    const tw_cpu_features *features = job->options.features;
     tw_sha256 hash = tw_sha256_start();
     tw_sha256_add_string(&hash, tw_build_identity);
-    tw_sha256_add_string(&hash, features->name);
-    tw_sha256_add_string(&hash, features->llvm_triple);
-    tw_sha256_add_string(&hash, features->llvm_processor);
-    tw_sha256_add_string(&hash, features->llvm_features);
+    if (tw_job_is_for_gpu(job))
+        add_gpu(&hash, &job->options);
+    else
+        add_processor(&hash, job->options.features);
     tw_sha256_add_string(&hash, job->options.form_fma ? "fma" : "no fma");
     tw_sha256_add_string(&hash, job->options.wide_addresses ? "wide" : "narrow");
     tw_sha256_add_string(&hash, job->texts[TW_COMPILE_FRONT_IR]);
     tw_sha256_finish(&hash, key);
+}
+
+static tw_status load(tw_compiled *result, const tw_image *image)
+{
+    const tw_device *device = result->options.gpu.capability ? tw_cuda_device() : tw_cpu_device();
+    return tw_program_load(device, image, &result->program);
 }
 
 static bool load_from_cache(tw_compiled *result)
@@ -41,8 +66,8 @@ static bool load_from_cache(tw_compiled *result)
     size_t size = 0;
     void *blob = tw_cache_get(result->hash, &size);
     tw_image image;
-    bool loaded = blob && tw_image_deserialise(blob, size, &image) == TW_OK &&
-                  tw_program_load(tw_cpu_device(), &image, &result->program) == TW_OK;
+    bool loaded =
+        blob && tw_image_deserialise(blob, size, &image) == TW_OK && load(result, &image) == TW_OK;
     free(blob);
     return loaded;
 }
@@ -93,7 +118,8 @@ static tw_status translate(compilation *work)
 
     status = run_step(work, tw_job_optimise);
     if (status == TW_OK)
-        status = run_step(work, tw_job_lower);
+        status =
+            run_step(work, tw_job_is_for_gpu(&work->job) ? tw_job_lower_for_gpu : tw_job_lower);
     return status;
 }
 
@@ -123,11 +149,12 @@ static tw_status emit_object(tw_job *job)
 static tw_status make_program(compilation *work)
 {
     const tw_image *image = &work->job.output.image;
-    tw_status status = emit_object(&work->job);
-    if (status == TW_OK && work->dump_path)
+    bool for_gpu = tw_job_is_for_gpu(&work->job);
+    tw_status status = for_gpu ? tw_job_pack_for_gpu(&work->job) : emit_object(&work->job);
+    if (status == TW_OK && work->dump_path && !for_gpu)
         status = run_step(work, tw_job_emit_assembly);
     if (status == TW_OK)
-        status = tw_program_load(tw_cpu_device(), image, &work->result->program);
+        status = load(work->result, image);
     if (status == TW_OK)
         save_to_cache(work->result->hash, image);
     return status;
@@ -146,7 +173,7 @@ static tw_status compile(tw_front_request *request, const char *ir_text,
     work.job.keep_stages = dump_path != NULL;
 
     tw_status status = dump_path && !work.dump_path ? tw_fail_memory() : TW_OK;
-    if (status == TW_OK && !options->features)
+    if (status == TW_OK && !options->features && !options->gpu.capability)
         status = tw_cpu_features_of_host(&work.job.options.features);
     if (status == TW_OK)
         status = request ? translate_with_host(&work, request) : translate(&work);

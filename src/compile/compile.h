@@ -2,6 +2,7 @@
 #ifndef TW_COMPILE_COMPILE_H
 #define TW_COMPILE_COMPILE_H
 
+#include "compile/gpu_target.h"
 #include "device/cpu_features.h"
 #include "front/front.h"
 
@@ -13,6 +14,8 @@ typedef struct tw_compile_options {
     const tw_cpu_features *features; /* NULL for this processor's */
     bool form_fma;                   /* Triton's enable_fp_fusion */
     bool wide_addresses;             /* do address arithmetic in 64 bits */
+    tw_gpu_options gpu;              /* with a capability, `features` is ignored */
+    bool without_line_table;         /* of a GPU's code */
 } tw_compile_options;
 
 /* Release with tw_compiled_free, which a zeroed one survives. */
@@ -40,11 +43,15 @@ typedef enum tw_compile_stage {
     TW_COMPILE_PLAN,
     TW_COMPILE_LOOPS,
     TW_COMPILE_LLVM,
-    TW_COMPILE_ASSEMBLY
+    TW_COMPILE_ASSEMBLY,
+    TW_COMPILE_LAYOUTS,
+    TW_COMPILE_PTX
 } tw_compile_stage;
 
-/* "front", "optimised", "plan", "loops", "llvm", "asm"; NULL past the last. */
+/* "front", "optimised", "plan", "loops", "llvm", "asm", "layouts", "ptx"; NULL past the last. */
 const char *tw_compile_stage_name(tw_compile_stage stage);
+/* The stages that a CPU or a GPU has, by index. False past the last. */
+bool tw_compile_stage_at(bool for_gpu, size_t index, tw_compile_stage *stage);
 /* Runs the pipeline again as far as `stage`, without the host. The caller frees `*text`. */
 tw_status tw_compiled_text(const tw_compiled *compiled, tw_compile_stage stage, char **text);
 

@@ -1,6 +1,7 @@
 #include "compile/stages.h"
 
 #include "base/folder.h"
+#include "device/cuda/module.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -14,9 +15,19 @@ enum {
 
 const char *tw_compile_stage_name(tw_compile_stage stage)
 {
-    static const char *const names[TW_COMPILE_STAGE_COUNT] = {"front", "optimised", "plan",
-                                                              "loops", "llvm",      "asm"};
+    static const char *const names[TW_COMPILE_STAGE_COUNT] = {
+        "front", "optimised", "plan", "loops", "llvm", "asm", "layouts", "ptx",
+    };
     return (unsigned)stage < TW_COMPILE_STAGE_COUNT ? names[stage] : NULL;
+}
+
+bool tw_compile_stage_at(bool for_gpu, size_t index, tw_compile_stage *stage)
+{
+    size_t skipped = for_gpu && index >= TW_COMPILE_PLAN ? TW_COMPILE_LAYOUTS - TW_COMPILE_PLAN : 0;
+    if (index > (for_gpu ? TW_COMPILE_PTX - skipped : TW_COMPILE_ASSEMBLY))
+        return false;
+    *stage = (tw_compile_stage)(index + skipped);
+    return true;
 }
 
 tw_status tw_job_run_as_far_as(tw_job *job, tw_compile_stage stage)
@@ -25,8 +36,8 @@ tw_status tw_job_run_as_far_as(tw_job *job, tw_compile_stage stage)
     if (status == TW_OK && stage >= TW_COMPILE_OPTIMISED_IR)
         status = tw_job_optimise(job);
     if (status == TW_OK && stage >= TW_COMPILE_PLAN)
-        status = tw_job_lower(job);
-    if (status == TW_OK && stage >= TW_COMPILE_ASSEMBLY)
+        status = tw_job_is_for_gpu(job) ? tw_job_lower_for_gpu(job) : tw_job_lower(job);
+    if (status == TW_OK && stage == TW_COMPILE_ASSEMBLY)
         status = tw_job_emit_assembly(job);
     return status;
 }
@@ -43,6 +54,10 @@ tw_status tw_compiled_text(const tw_compiled *compiled, tw_compile_stage stage, 
     if (!tw_compile_stage_name(stage))
         return tw_fail(TW_ERROR_VALUE, "there is no stage %d; they go from 0 to %d", (int)stage,
                        TW_COMPILE_STAGE_COUNT - 1);
+    if (stage == TW_COMPILE_PTX && compiled->options.gpu.capability) {
+        *text = strdup(tw_cuda_program_code(compiled->program)->ptx);
+        return *text ? TW_OK : tw_fail_memory();
+    }
     tw_job job = {.ir_text = compiled->front_ir, .options = compiled->options, .keep_stages = true};
     tw_status status = tw_job_run_as_far_as(&job, stage);
     if (status == TW_OK)

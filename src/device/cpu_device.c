@@ -153,8 +153,10 @@ static tw_status report_fault(const char *name, const tw_launch_fault *fault)
                    fault->message, fault->program[0], fault->program[1], fault->program[2], name);
 }
 
-static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments)
+static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments,
+                            const tw_placement *place)
 {
+    (void)place;
     const cpu_program *state = program->state;
     tw_launch launch = {
         .entry = state->code.entry,

@@ -10,7 +10,7 @@
 
 #define IMAGE_MAGIC UINT64_C(0x0A4547414D495754) /* "TWIMAGE\n" */
 
-/* Raise the version when this layout, precompiled.h or cpu_abi.h changes. */
+/* Raise the version when this layout, precompiled.h, cuda/code.c or either ABI changes. */
 enum {
     IMAGE_VERSION = 2
 };

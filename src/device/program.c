@@ -90,8 +90,14 @@ bool tw_program_is_brief(const tw_program *program, const int32_t grid[3])
 
 tw_status tw_program_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments)
 {
+    return tw_program_launch_at(program, grid, arguments, NULL);
+}
+
+tw_status tw_program_launch_at(tw_program *program, const int32_t grid[3],
+                               const uint64_t *arguments, const tw_placement *place)
+{
     if (has_programs(grid))
-        return program->device->launch(program, grid, arguments);
+        return program->device->launch(program, grid, arguments, place);
     if (grid[0] < 0 || grid[1] < 0 || grid[2] < 0)
         return tw_fail(TW_ERROR_VALUE, "the grid is (%d, %d, %d); no size may be negative", grid[0],
                        grid[1], grid[2]);

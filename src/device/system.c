@@ -1,6 +1,7 @@
 /* The Linux side of system.h. */
 #include "device/system.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <sched.h>
@@ -206,6 +207,14 @@ int tw_system_processor_count(void)
                      : sysconf(_SC_NPROCESSORS_ONLN);
     int quota = tw_system_processor_quota("/proc/self/cgroup", "/sys/fs/cgroup");
     return count < 1 ? 1 : (int)(count < quota ? count : quota);
+}
+
+bool tw_system_own_folder(char *folder, size_t size)
+{
+    Dl_info own;
+    const char *slash = dladdr(&forked, &own) && own.dli_fname ? strrchr(own.dli_fname, '/') : NULL;
+    return slash &&
+           snprintf(folder, size, "%.*s", (int)(slash - own.dli_fname), own.dli_fname) < (int)size;
 }
 
 static void note_fork(void)

@@ -1,4 +1,4 @@
-/* What the CPU device asks of the operating system, apart from POSIX threads. */
+/* What the devices ask of the operating system, apart from POSIX threads. */
 #ifndef TW_DEVICE_SYSTEM_H
 #define TW_DEVICE_SYSTEM_H
 
@@ -40,6 +40,8 @@ int tw_system_processor_count(void);
 /* The quota in whole processors, rounded up, of the groups that the file `membership` lists under
    the folder `root`. INT_MAX when there is none. */
 int tw_system_processor_quota(const char *membership, const char *root);
+/* The folder of the program or shared library that this code is in. False if that is unknown. */
+bool tw_system_own_folder(char *folder, size_t size);
 /* Whether this process came from fork with no exec since. */
 bool tw_system_was_forked(void);
 

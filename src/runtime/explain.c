@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "device/device.h"
 #include "runtime/alias.h"
+#include "runtime/variant.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -39,7 +40,9 @@ static bool next_differs(const uint64_t **a, const uint64_t **b)
 
 static int count_differences(const tw_family *a, const tw_family *b)
 {
-    int count = __builtin_popcountll(a->words[0] ^ b->words[0]);
+    uint64_t changed = a->words[0] ^ b->words[0];
+    uint64_t switches = TW_KEY_DEBUG | TW_KEY_FORM_FMA | TW_KEY_WIDE_ADDRESSES;
+    int count = __builtin_popcountll(changed & switches) + ((changed & ~switches) != 0);
     const uint64_t *at_a = a->words + 1;
     const uint64_t *at_b = b->words + 1;
     for (int i = 0; i < a->kernel->parameter_count; i++)
@@ -101,6 +104,8 @@ static void add_type(tw_text *line, const tw_arg *type)
         tw_text_add(line, "*");
     tw_text_printf(line, "%s%s", type->as.type.is_const ? "const " : "",
                    tw_dtype_name(type->as.type.dtype));
+    if (type->as.type.is_multiple_of_16)
+        tw_text_add(line, type->as.type.pointer_depth ? " (aligned to 16)" : " (a multiple of 16)");
 }
 
 static void add_value(tw_text *line, const tw_arg *value);
@@ -169,6 +174,40 @@ static bool is_one(const tw_arg *value)
     return value->kind == TW_ARG_INT && !value->is_constexpr;
 }
 
+static void add_gpu_changes(tw_text *line, const char *separator, const tw_family *old,
+                            const tw_family *new)
+{
+    tw_gpu_options before = tw_key_unpack_gpu(old->words[0]);
+    tw_gpu_options after = tw_key_unpack_gpu(new->words[0]);
+    if (before.capability != after.capability || before.shared_limit != after.shared_limit) {
+        char target[TW_CHIP_NAME_SIZE];
+        tw_family_target(new, target);
+        tw_text_printf(line, "%sthe target changed to %s", separator, target);
+        return;
+    }
+    const struct {
+        const char *name;
+        bool differs;
+        const char *value;
+    } settings[] = {
+        {"num_warps", before.warps != after.warps, tw_format(line->c, "%d", after.warps)},
+        {"num_stages", before.stages != after.stages, tw_format(line->c, "%d", after.stages)},
+        {"maxnreg", before.max_registers != after.max_registers,
+         after.max_registers ? tw_format(line->c, "%d", after.max_registers) : "None"},
+        {"default_dot_input_precision", before.precision != after.precision,
+         tw_precision_name(after.precision)},
+        {"launch_cooperative_grid", before.is_cooperative != after.is_cooperative,
+         after.is_cooperative ? "True" : "False"},
+    };
+    for (int i = 0; i < TW_COUNT_OF(settings); i++) {
+        if (settings[i].differs) {
+            tw_text_printf(line, "%soption '%s' changed to %s", separator, settings[i].name,
+                           settings[i].value);
+            separator = "; ";
+        }
+    }
+}
+
 static void add_changes(tw_text *line, const tw_family *old, const tw_family *new)
 {
     const tw_arg *before = tw_key_arguments(line->c, old);
@@ -195,6 +234,7 @@ static void add_changes(tw_text *line, const tw_family *old, const tw_family *ne
             separator = "; ";
         }
     }
+    add_gpu_changes(line, separator, old, new);
 }
 
 static const char *pointer_name(const tw_frame *frame, int pointer)

@@ -106,7 +106,7 @@ tw_status tw_kernel_export(tw_kernel *kernel, const tw_call *call, const tw_expo
     if (status == TW_OK)
         status = tw_match_arguments(kernel, call, &matched);
     if (status == TW_OK)
-        status = tw_specialise(kernel, &matched, true, &key, &frame);
+        status = tw_specialise(kernel, &matched, true, NULL, &key, &frame);
     if (status == TW_OK)
         status = tw_family_get(kernel, &key, &job.family);
     if (status == TW_OK)

@@ -126,6 +126,8 @@ tw_status tw_frame_add_pointer(tw_frame *frame, tw_dtype element, const tw_arg *
         const tw_buffer *buffer = &value->as.buffer;
         address = (uintptr_t)buffer->data;
         reach.read_only = buffer->read_only;
+        reach.device = buffer->device;
+        frame->devices |= buffer->device;
         if (buffer->begin || buffer->end) {
             reach.begin = (uintptr_t)buffer->begin;
             reach.end = (uintptr_t)buffer->end;

@@ -2,22 +2,15 @@
 #ifndef TW_RUNTIME_FRAME_H
 #define TW_RUNTIME_FRAME_H
 
+#include "device/device.h"
 #include "runtime/key.h"
-
-/* The addresses that a kernel may reach through one pointer. */
-typedef struct tw_reach {
-    uintptr_t begin;
-    uintptr_t end;
-    uint16_t slot;
-    uint16_t parameter;
-    bool read_only;
-} tw_reach;
 
 typedef struct tw_frame {
     const tw_kernel *kernel;
     int parameter; /* the one being bound, for messages */
     int slot_count;
     int pointer_count;
+    int devices; /* of all its buffers, joined by `or`: 0 if none is on a GPU */
     uint64_t slots[TW_MAX_ARGUMENTS];
     tw_reach pointers[TW_MAX_ARGUMENTS]; /* one for each pointer, in order */
 } tw_frame;
@@ -28,6 +21,7 @@ static inline void tw_frame_start(tw_frame *frame, const tw_kernel *kernel)
     frame->parameter = 0;
     frame->slot_count = 0;
     frame->pointer_count = 0;
+    frame->devices = TW_CPU;
 }
 
 /* Fails with a message that starts by naming the argument being bound. */

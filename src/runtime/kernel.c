@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "device/device.h"
 #include "front/module.h"
+#include "runtime/destination.h"
 #include "runtime/variant.h"
 
 #include <stdlib.h>
@@ -107,6 +108,8 @@ static void adopt_module_kernel(tw_compiler *c, tw_kernel *kernel, const char *n
             .is_constexpr = given->is_constexpr,
             .is_const = given->is_const,
             .do_not_specialize = given->do_not_specialize,
+            .do_not_specialize_on_alignment =
+                given->do_not_specialize || given->do_not_specialize_on_alignment,
             .is_positional_only = given->is_positional_only,
             .is_keyword_only = given->is_keyword_only,
         };
@@ -135,7 +138,9 @@ static tw_status finish_creation(creation *job, tw_kernel **kernel)
     atomic_init(&job->kernel->references, 1);
     atomic_init(&job->kernel->families, NULL);
     job->kernel->wide_addresses = tw_environment_flag("TILEWRIGHT_WIDE_ADDRESSES");
-    tw_status status = tw_compiler_run(&job->kernel->arena, describe_kernel, job);
+    tw_status status = tw_kernel_read_detours(job->kernel);
+    if (status == TW_OK)
+        status = tw_compiler_run(&job->kernel->arena, describe_kernel, job);
     if (status == TW_OK)
         *kernel = job->kernel;
     else

@@ -27,6 +27,7 @@ struct tw_variant {
     tw_variant *next;
     tw_family *family;
     tw_compiled compiled;
+    char target[TW_CHIP_NAME_SIZE];
     uint16_t groups[]; /* one for each pointer */
 };
 
@@ -39,6 +40,9 @@ struct tw_kernel {
     int positional_count; /* how many parameters come before any variadic or keyword-only one */
     int variadic;         /* the index of the variadic parameter, or -1 */
     bool wide_addresses;  /* the option's default, from the environment */
+    /* Where launches on host memory go instead of the CPU, from the environment. */
+    int simulated_capability; /* 0 for none */
+    bool is_staged;
     tw_host host;
     void *function;
     tw_module *module; /* may be NULL */

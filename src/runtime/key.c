@@ -2,6 +2,45 @@
 
 #include <tilewright/args.h>
 
+enum {
+    AT_COOPERATIVE = 7,
+    AT_CAPABILITY = 8,
+    AT_WARPS = 18,
+    AT_STAGES = 24,
+    AT_REGISTERS = 32,
+    AT_PRECISION = 40,
+    AT_SHARED_LIMIT = 42,
+    AT_END = 64
+};
+
+uint64_t tw_key_pack_gpu(const tw_gpu_options *options)
+{
+    return (uint64_t)options->is_cooperative << AT_COOPERATIVE |
+           (uint64_t)options->capability << AT_CAPABILITY | (uint64_t)options->warps << AT_WARPS |
+           (uint64_t)options->stages << AT_STAGES |
+           (uint64_t)options->max_registers << AT_REGISTERS |
+           (uint64_t)options->precision << AT_PRECISION |
+           (uint64_t)options->shared_limit << AT_SHARED_LIMIT;
+}
+
+static int bits_between(uint64_t word, int begin, int end)
+{
+    return (int)(word >> begin & ((UINT64_C(1) << (end - begin)) - 1));
+}
+
+tw_gpu_options tw_key_unpack_gpu(uint64_t word)
+{
+    return (tw_gpu_options){
+        .is_cooperative = bits_between(word, AT_COOPERATIVE, AT_CAPABILITY),
+        .capability = bits_between(word, AT_CAPABILITY, AT_WARPS),
+        .warps = bits_between(word, AT_WARPS, AT_STAGES),
+        .stages = bits_between(word, AT_STAGES, AT_REGISTERS),
+        .max_registers = bits_between(word, AT_REGISTERS, AT_PRECISION),
+        .precision = (tw_precision)bits_between(word, AT_PRECISION, AT_SHARED_LIMIT),
+        .shared_limit = bits_between(word, AT_SHARED_LIMIT, AT_END),
+    };
+}
+
 /* Text is stored with a NUL, so that it can be used in place. */
 static size_t text_words(size_t size)
 {
@@ -70,6 +109,7 @@ tw_head tw_key_read_head(const uint64_t **at)
         .kind = (int)(word & 0xFF),
         .dtype = (tw_dtype)(word >> 8 & 0xFF),
         .flag = word >> 16 & 1,
+        .is_multiple = word >> 17 & 1,
         .count = (uint32_t)(word >> 32),
     };
 }
@@ -161,7 +201,8 @@ static tw_binding read_binding(tw_compiler *c, const uint64_t **at, const uint16
     if (head.kind == TW_HEAD_ONE)
         return (tw_binding){.kind = TW_BIND_ONE, .constant = tw_arg_int(1), .dtype = TW_I32};
     if (head.kind != TW_HEAD_TUPLE) {
-        tw_binding binding = {.kind = TW_BIND_RUNTIME, .dtype = head.dtype, .divisibility = 1};
+        tw_binding binding = {.kind = TW_BIND_RUNTIME, .dtype = head.dtype};
+        binding.divisibility = head.is_multiple ? TW_DIVISIBILITY : 1;
         if (head.kind == TW_HEAD_POINTER) {
             binding.is_pointer = true;
             binding.is_const = head.flag;
@@ -207,6 +248,7 @@ static const tw_arg *as_arguments(tw_compiler *c, const tw_binding *bindings, in
             args[i] = tw_arg_type(binding->dtype);
             args[i].as.type.pointer_depth = binding->is_pointer;
             args[i].as.type.is_const = binding->is_const;
+            args[i].as.type.is_multiple_of_16 = binding->divisibility == TW_DIVISIBILITY;
         } else {
             args[i] = binding->constant;
             args[i].is_constexpr = binding->kind == TW_BIND_CONSTANT;

@@ -10,8 +10,14 @@ enum {
     TW_MAX_KEY_WORDS = 2048,
     TW_KEY_DEBUG = 1,
     TW_KEY_FORM_FMA = 2,
-    TW_KEY_WIDE_ADDRESSES = 4
+    TW_KEY_WIDE_ADDRESSES = 4,
+    TW_KEY_MAX_STAGES = 255,
+    TW_DIVISIBILITY = 16
 };
+
+/* A GPU's options lie above the switches in the first word, which has none of them for a CPU. */
+uint64_t tw_key_pack_gpu(const tw_gpu_options *options);
+tw_gpu_options tw_key_unpack_gpu(uint64_t word);
 
 typedef enum tw_head_kind {
     TW_HEAD_SCALAR,
@@ -24,14 +30,15 @@ typedef enum tw_head_kind {
 typedef struct tw_head {
     int kind;
     tw_dtype dtype;
-    bool flag; /* a const pointer, a named tuple, or true */
+    bool flag;        /* a const pointer, a named tuple, or true */
+    bool is_multiple; /* of TW_DIVISIBILITY; only in a GPU's key */
     uint32_t count;
 } tw_head;
 
 static inline uint64_t tw_head_pack(tw_head head)
 {
     return (uint64_t)head.kind | (uint64_t)head.dtype << 8 | (uint64_t)head.flag << 16 |
-           (uint64_t)head.count << 32;
+           (uint64_t)head.is_multiple << 17 | (uint64_t)head.count << 32;
 }
 
 typedef struct tw_key {

@@ -1,6 +1,7 @@
 /* The path of a launch: match, specialise, look up, check, run. Every refusal comes before the
    first program starts. */
 #include "device/device.h"
+#include "runtime/gpu_launch.h"
 #include "runtime/specialise.h"
 #include "runtime/variant.h"
 
@@ -23,12 +24,14 @@ static tw_status check_writable(tw_frame *frame, const tw_image *image, const in
 }
 
 static tw_status run(const tw_variant *variant, const tw_call *call, const int32_t grid[3],
-                     tw_frame *frame)
+                     tw_frame *frame, tw_destination *destination)
 {
     tw_program *program = variant->compiled.program;
     tw_status status = check_writable(frame, &program->image, grid);
     if (status != TW_OK)
         return status;
+    if (destination->route != TW_ROUTE_CPU)
+        return tw_gpu_launch(variant, call, grid, frame, destination);
     if (!call->before_wait || tw_program_is_brief(program, grid))
         return tw_program_launch(program, grid, frame->slots);
     call->before_wait(call->wait_data);
@@ -37,22 +40,41 @@ static tw_status run(const tw_variant *variant, const tw_call *call, const int32
     return status;
 }
 
-static tw_status find_family(tw_kernel *kernel, const tw_call *call, bool types_are_values,
-                             tw_frame *frame, tw_family **family)
+/* The first pass finds out where the arguments are, and is all that the CPU needs. */
+__attribute__((noinline)) static tw_status
+specialise_again(const tw_call *call, const tw_matched *matched, bool only_compiles, tw_key *key,
+                 tw_frame *frame, tw_destination *destination)
+{
+    tw_gpu_options options;
+    tw_status status =
+        tw_destination_find(frame, call, only_compiles ? call->target : NULL, destination);
+    if (status != TW_OK || destination->route == TW_ROUTE_CPU)
+        return status;
+    status = tw_destination_options(destination, matched, &options);
+    return status != TW_OK
+               ? status
+               : tw_specialise(frame->kernel, matched, only_compiles, &options, key, frame);
+}
+
+static tw_status find_family(tw_kernel *kernel, const tw_call *call, bool only_compiles,
+                             tw_frame *frame, tw_destination *destination, tw_family **family)
 {
     tw_matched matched;
     tw_key key;
     tw_status status = tw_match_arguments(kernel, call, &matched);
     if (status == TW_OK)
-        status = tw_specialise(kernel, &matched, types_are_values, &key, frame);
+        status = tw_specialise(kernel, &matched, only_compiles, NULL, &key, frame);
+    destination->route = TW_ROUTE_CPU;
+    if (status == TW_OK && (only_compiles || tw_may_leave_cpu(frame, call)))
+        status = specialise_again(call, &matched, only_compiles, &key, frame, destination);
     return status != TW_OK ? status : tw_family_get(kernel, &key, family);
 }
 
-static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool types_are_values,
-                         tw_frame *frame, tw_variant **variant)
+static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool only_compiles,
+                         tw_frame *frame, tw_destination *destination, tw_variant **variant)
 {
     tw_family *family = NULL;
-    tw_status status = find_family(kernel, call, types_are_values, frame, &family);
+    tw_status status = find_family(kernel, call, only_compiles, frame, destination, &family);
     return status != TW_OK ? status : tw_variant_get(family, frame, variant);
 }
 
@@ -65,13 +87,14 @@ tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **va
     if (!kernel)
         return tw_fail(TW_ERROR_VALUE, "the kernel to launch is NULL");
     tw_frame frame;
+    tw_destination destination;
     int32_t grid[3] = {0};
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
         status = tw_grid_read(call->grid, grid);
     if (status == TW_OK)
-        status = look_up(kernel, call, false, &frame, variant);
-    return status != TW_OK ? status : run(*variant, call, grid, &frame);
+        status = look_up(kernel, call, false, &frame, &destination, variant);
+    return status != TW_OK ? status : run(*variant, call, grid, &frame, &destination);
 }
 
 tw_status tw_kernel_launch(tw_kernel *kernel, int64_t x, int64_t y, int64_t z, const tw_arg *args,
@@ -90,24 +113,31 @@ tw_status tw_kernel_compile(tw_kernel *kernel, const tw_call *call, tw_variant *
     if (!kernel)
         return tw_fail(TW_ERROR_VALUE, "the kernel to compile is NULL");
     tw_frame frame;
+    tw_destination destination;
     tw_status status = tw_call_check(call);
-    return status != TW_OK ? status : look_up(kernel, call, true, &frame, variant);
+    return status != TW_OK ? status : look_up(kernel, call, true, &frame, &destination, variant);
 }
 
 typedef struct decoding {
     tw_family *family;
     tw_specialisation found;
+    char target[TW_CHIP_NAME_SIZE];
 } decoding;
 
 static void decode(tw_compiler *c, void *data)
 {
     decoding *job = data;
+    tw_gpu_options gpu = tw_key_unpack_gpu(job->family->words[0]);
+    tw_family_target(job->family, job->target);
     job->found = (tw_specialisation){
         .args = tw_key_arguments(c, job->family),
         .count = (size_t)job->family->kernel->parameter_count,
         .debug = job->family->words[0] & TW_KEY_DEBUG,
         .enable_fp_fusion = job->family->words[0] & TW_KEY_FORM_FMA,
         .wide_addresses = job->family->words[0] & TW_KEY_WIDE_ADDRESSES,
+        .target = job->target,
+        .default_dot_input_precision = tw_precision_name(gpu.precision),
+        .launch_cooperative_grid = gpu.is_cooperative,
     };
 }
 
@@ -118,11 +148,12 @@ tw_status tw_kernel_specialise(tw_kernel *kernel, const tw_call *call,
     if (!kernel || !visit)
         return tw_fail(TW_ERROR_VALUE, "tw_kernel_specialise: an argument is NULL");
     tw_frame frame;
+    tw_destination destination;
     tw_compiler arena = {0};
     decoding job = {0};
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
-        status = find_family(kernel, call, true, &frame, &job.family);
+        status = find_family(kernel, call, true, &frame, &destination, &job.family);
     if (status == TW_OK)
         status = tw_compiler_run(&arena, decode, &job);
     if (status == TW_OK)
@@ -131,18 +162,37 @@ tw_status tw_kernel_specialise(tw_kernel *kernel, const tw_call *call,
     return status;
 }
 
+/* A GPU's code goes to whichever GPU has the arguments, whose driver may refuse it. */
+__attribute__((noinline)) static tw_status place_variant(const tw_variant *variant,
+                                                         const tw_call *call, const tw_frame *frame,
+                                                         tw_destination *destination)
+{
+    bool is_for_cpu = !variant->compiled.options.gpu.capability;
+    if (is_for_cpu && !frame->devices)
+        return TW_OK;
+    tw_status status = is_for_cpu ? TW_OK : tw_destination_find(frame, call, NULL, destination);
+    if (status != TW_OK || destination->route != TW_ROUTE_CPU)
+        return status;
+    return tw_fail(TW_ERROR_VALUE, "%s() was compiled for %s, but its arguments are on %s",
+                   frame->kernel->name, is_for_cpu ? "the CPU" : variant->target,
+                   is_for_cpu ? "a GPU" : "the CPU; move them, or set TILEWRIGHT_SIMULATE");
+}
+
 tw_status tw_variant_call(tw_variant *variant, const tw_call *call)
 {
     if (!variant)
         return tw_fail(TW_ERROR_VALUE, "the variant to launch is NULL");
     tw_frame frame;
+    tw_destination destination = {.route = TW_ROUTE_CPU};
     int32_t grid[3] = {0};
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
         status = tw_grid_read(call->grid, grid);
     if (status == TW_OK)
         status = tw_specialise_as(variant->family, call, &frame);
+    if (status == TW_OK && (frame.devices || variant->compiled.options.gpu.capability))
+        status = place_variant(variant, call, &frame, &destination);
     if (status == TW_OK)
         status = tw_variant_get(variant->family, &frame, &variant);
-    return status != TW_OK ? status : run(variant, call, grid, &frame);
+    return status != TW_OK ? status : run(variant, call, grid, &frame, &destination);
 }

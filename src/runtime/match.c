@@ -101,6 +101,14 @@ static tw_status match_option(const tw_kernel *kernel, const char *name, const t
                        "%s() got an unexpected keyword argument '%s'; it is neither a parameter "
                        "nor a launch option",
                        kernel->name, name);
+    if (option < TW_GPU_OPTION_COUNT) {
+        matched->gpu_options[option] = value;
+        return TW_OK;
+    }
+    if (same_name(name, "default_dot_input_precision"))
+        matched->precision = value;
+    if (same_name(name, "launch_cooperative_grid"))
+        return read_switch(name, value, &matched->is_cooperative);
     if (same_name(name, "debug"))
         return read_switch(name, value, &matched->debug);
     if (same_name(name, "enable_fp_fusion"))
@@ -171,6 +179,9 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
     matched->debug = call->debug;
     matched->form_fma = !call->without_fp_fusion;
     matched->wide_addresses = call->wide_addresses || kernel->wide_addresses;
+    matched->is_cooperative = false;
+    matched->precision = NULL;
+    memset(matched->gpu_options, 0, sizeof matched->gpu_options);
     if (positional > kernel->positional_count && kernel->variadic < 0)
         return fail_count(kernel, positional);
     match_positions(kernel, args, positional, matched);

@@ -4,10 +4,23 @@
 
 #include "runtime/kernel.h"
 
+/* The first of the launch options, in the order that tw_kernel_match promises. */
+enum {
+    TW_OPTION_WARPS,
+    TW_OPTION_STAGES,
+    TW_OPTION_CLUSTER,
+    TW_OPTION_REGISTERS,
+    TW_GPU_OPTION_COUNT
+};
+
 typedef struct tw_matched {
     bool debug;
     bool form_fma;
     bool wide_addresses;
+    bool is_cooperative;
+    /* These are NULL if absent, and are not looked at unless the target is a GPU. */
+    const tw_arg *gpu_options[TW_GPU_OPTION_COUNT];
+    const tw_arg *precision;
     tw_arg rest;                            /* the variadic parameter's tuple */
     const tw_arg *values[TW_MAX_ARGUMENTS]; /* one for each parameter, defaults included */
 } tw_matched;

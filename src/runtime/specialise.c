@@ -1,7 +1,9 @@
 /* Triton's rules: an integer is i32, else i64, else u64, and 1 is a constant; a float is fp32; an
-   annotation overrides both; None is a constant; a tuple is taken item by item. Divisibility is
-   left out of the key, since the CPU back end has no use for it. */
+   annotation overrides both; None is a constant; a tuple is taken item by item. Only a GPU's key
+   says which integers and addresses are multiples of 16, since the CPU has no use for it. */
 #include "runtime/specialise.h"
+
+#include "base/dtype.h"
 
 #include <string.h>
 
@@ -10,6 +12,7 @@ typedef struct specialiser {
     tw_frame *frame;
     const tw_kernel_parameter *parameter;
     bool types_are_values;
+    bool notes_multiples;
 } specialiser;
 
 static void add_head(const specialiser *s, tw_head head)
@@ -17,18 +20,43 @@ static void add_head(const specialiser *s, tw_head head)
     tw_key_add(s->key, tw_head_pack(head));
 }
 
+static bool is_multiple(const tw_arg *value)
+{
+    if (value->kind == TW_ARG_BUFFER)
+        return (uintptr_t)value->as.buffer.data % TW_DIVISIBILITY == 0;
+    return value->kind == TW_ARG_INT && value->as.integer.low % TW_DIVISIBILITY == 0;
+}
+
+/* `value` is a type if it only stands for one, and then says itself what it is a multiple of. */
+static bool is_noted_multiple(const specialiser *s, const tw_arg *value)
+{
+    if (value->kind == TW_ARG_TYPE)
+        return value->as.type.is_multiple_of_16;
+    return !s->parameter->do_not_specialize_on_alignment && is_multiple(value);
+}
+
+static const tw_arg *unless_stand_in(const specialiser *s, const tw_arg *value)
+{
+    return s->types_are_values && value->kind == TW_ARG_TYPE ? NULL : value;
+}
+
 static tw_status add_scalar(const specialiser *s, tw_dtype dtype, const tw_arg *value)
 {
-    add_head(s, (tw_head){.kind = TW_HEAD_SCALAR, .dtype = dtype});
-    return tw_frame_add_scalar(s->frame, dtype, value);
+    tw_head head = {.kind = TW_HEAD_SCALAR, .dtype = dtype};
+    head.is_multiple = s->notes_multiples && dtype != TW_BOOL && tw_dtype_is_integer(dtype) &&
+                       is_noted_multiple(s, value);
+    add_head(s, head);
+    return tw_frame_add_scalar(s->frame, dtype, unless_stand_in(s, value));
 }
 
 static tw_status add_pointer(const specialiser *s, tw_dtype element, bool is_const,
                              const tw_arg *value)
 {
-    is_const |= s->parameter->is_const;
-    add_head(s, (tw_head){.kind = TW_HEAD_POINTER, .dtype = element, .flag = is_const});
-    return tw_frame_add_pointer(s->frame, element, value);
+    tw_head head = {.kind = TW_HEAD_POINTER, .dtype = element};
+    head.flag = is_const || s->parameter->is_const;
+    head.is_multiple = s->notes_multiples && is_noted_multiple(s, value);
+    add_head(s, head);
+    return tw_frame_add_pointer(s->frame, element, unless_stand_in(s, value));
 }
 
 static tw_status add_typed(const specialiser *s, const tw_arg *type, const tw_arg *value)
@@ -135,7 +163,7 @@ static tw_status add_value(const specialiser *s, const tw_arg *value, bool is_co
         return add_constant(s, value);
     const tw_arg *annotation = s->parameter->type;
     if (value->kind == TW_ARG_TYPE && s->types_are_values)
-        return add_typed(s, value, NULL);
+        return add_typed(s, value, value);
     if (annotation)
         return add_typed(s, annotation, value);
     if (value->kind == TW_ARG_BUFFER)
@@ -155,14 +183,20 @@ static tw_status add_value(const specialiser *s, const tw_arg *value, bool is_co
 }
 
 tw_status tw_specialise(const tw_kernel *kernel, const tw_matched *matched, bool types_are_values,
-                        tw_key *key, tw_frame *frame)
+                        const tw_gpu_options *gpu, tw_key *key, tw_frame *frame)
 {
-    specialiser s = {.key = key, .frame = frame, .types_are_values = types_are_values};
+    specialiser s = {
+        .key = key,
+        .frame = frame,
+        .types_are_values = types_are_values,
+        .notes_multiples = gpu != NULL,
+    };
     tw_frame_start(frame, kernel);
     key->word_count = 0;
     tw_key_add(key, (matched->debug ? TW_KEY_DEBUG : 0) |
                         (matched->form_fma ? TW_KEY_FORM_FMA : 0) |
-                        (matched->wide_addresses ? TW_KEY_WIDE_ADDRESSES : 0));
+                        (matched->wide_addresses ? TW_KEY_WIDE_ADDRESSES : 0) |
+                        (gpu ? tw_key_pack_gpu(gpu) : 0));
     for (int i = 0; i < kernel->parameter_count; i++) {
         frame->parameter = i;
         s.parameter = &kernel->parameters[i];
@@ -205,6 +239,12 @@ static tw_status refill(tw_frame *frame, const uint64_t **at, const tw_arg *valu
         return tw_frame_fail(frame, TW_ERROR_TYPE, "has an invalid kind, dtype or address");
     if (head.kind == TW_HEAD_TUPLE)
         return refill_tuple(frame, head, at, value);
+    if (head.is_multiple && !is_multiple(value))
+        return tw_frame_fail(
+            frame, TW_ERROR_VALUE,
+            "was compiled as a multiple of %d, or as aligned to as many bytes, but "
+            "is not; list it in do_not_specialize_on_alignment",
+            TW_DIVISIBILITY);
     if (head.kind == TW_HEAD_SCALAR)
         return tw_frame_add_scalar(frame, head.dtype, value);
     if (head.kind == TW_HEAD_ONE) {

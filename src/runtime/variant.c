@@ -1,9 +1,11 @@
 #include "runtime/variant.h"
 
+#include "base/environment.h"
 #include "device/device.h"
 #include "runtime/alias.h"
 #include "runtime/explain.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -116,7 +118,18 @@ tw_compile_options tw_family_options(const tw_family *family)
     return (tw_compile_options){
         .form_fma = family->words[0] & TW_KEY_FORM_FMA,
         .wide_addresses = family->words[0] & TW_KEY_WIDE_ADDRESSES,
+        .gpu = tw_key_unpack_gpu(family->words[0]),
+        .without_line_table = tw_environment_flag("TRITON_DISABLE_LINE_INFO"),
     };
+}
+
+void tw_family_target(const tw_family *family, char name[TW_CHIP_NAME_SIZE])
+{
+    int capability = tw_key_unpack_gpu(family->words[0]).capability;
+    if (capability)
+        tw_capability_name(capability, name);
+    else
+        (void)snprintf(name, TW_CHIP_NAME_SIZE, "%s", tw_cpu_device()->name);
 }
 
 typedef struct decoding {
@@ -173,6 +186,7 @@ __attribute__((noinline)) static tw_status add_variant(tw_family *family, const 
     if (!variant)
         return tw_fail_memory();
     variant->family = family;
+    tw_family_target(family, variant->target);
     tw_alias_groups(frame, NULL, variant->groups);
     tw_status status = compile_variant(variant, frame->slot_count);
     if (status != TW_OK) {
@@ -200,9 +214,22 @@ const char *tw_variant_hash(const tw_variant *variant)
     return variant ? variant->compiled.hash : NULL;
 }
 
+const char *tw_variant_target(const tw_variant *variant)
+{
+    return variant ? variant->target : NULL;
+}
+
 const char *tw_stage_name(size_t index)
 {
-    return index <= TW_COMPILE_ASSEMBLY ? tw_compile_stage_name((tw_compile_stage)index) : NULL;
+    return tw_target_stage_name(NULL, index);
+}
+
+const char *tw_target_stage_name(const char *target, size_t index)
+{
+    tw_compile_stage stage;
+    return tw_compile_stage_at(tw_target_is_chip(target), index, &stage)
+               ? tw_compile_stage_name(stage)
+               : NULL;
 }
 
 tw_status tw_variant_text(const tw_variant *variant, const char *stage, char **text)
@@ -211,9 +238,11 @@ tw_status tw_variant_text(const tw_variant *variant, const char *stage, char **t
         *text = NULL;
     if (!variant || !stage || !text)
         return tw_fail(TW_ERROR_VALUE, "tw_variant_text: an argument is NULL");
-    for (size_t i = 0; tw_stage_name(i); i++) {
-        if (strcmp(tw_stage_name(i), stage) == 0)
-            return tw_compiled_text(&variant->compiled, (tw_compile_stage)i, text);
+    tw_compile_stage found;
+    for (size_t i = 0; tw_compile_stage_at(tw_target_is_chip(variant->target), i, &found); i++) {
+        if (strcmp(tw_compile_stage_name(found), stage) == 0)
+            return tw_compiled_text(&variant->compiled, found, text);
     }
-    return tw_fail(TW_ERROR_VALUE, "there is no stage '%s'; tw_stage_name lists them", stage);
+    return tw_fail(TW_ERROR_VALUE, "there is no stage '%s' for %s; tw_target_stage_name lists them",
+                   stage, variant->target);
 }

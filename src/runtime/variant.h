@@ -12,6 +12,8 @@ void tw_family_free(tw_family *family);
 /* What the compiler is asked, for a launch and ahead of time alike. */
 tw_front_request tw_family_request(const tw_family *family, const tw_binding *bindings);
 tw_compile_options tw_family_options(const tw_family *family);
+/* "cpu", or the chip's name. */
+void tw_family_target(const tw_family *family, char name[TW_CHIP_NAME_SIZE]);
 
 tw_status tw_variant_get(tw_family *family, const tw_frame *frame, tw_variant **variant);
 

@@ -306,7 +306,7 @@ def freed():
         (lambda: Producer(np.zeros(8, np.complex64)), TypeError, "unsupported dtype"),
         (lambda: np.zeros(33, np.uint8)[1:].view(np.float32), ValueError, "not aligned"),
         (lambda: torch.zeros(8, device="meta"), ValueError, "on the device meta"),
-        (lambda: Raw(np.zeros(8), device="cuda:1"), ValueError, "on the device cuda:1"),
+        (lambda: Raw(np.zeros(8), device="xpu:1"), ValueError, "on the device xpu:1"),
         (lambda: FakeTensorMode().from_tensor(torch.zeros(8)), ValueError, "no memory"),
         (freed, ValueError, "no memory"),
         (lambda: torch.zeros(8).to_sparse(), TypeError, "dense"),

@@ -19,8 +19,11 @@ _NOT_MAPPED = "Tilewright's --cuda-as-cpu is on, but has no CPU counterpart for 
 def enable() -> None:
     import torch
 
+    from ..backends import backends
+    from ..runtime.driver import driver
     from . import autocast, device, tensors
 
+    driver.default = driver.active = backends["cpu"].driver()
     tensors.patch(torch)
     autocast.patch(torch)
     device.patch(torch)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ._cpu import CPUBackend, CPUDriver
+from ._cuda import CUDABackend, CUDADriver
 from .compiler import BaseBackend, GPUTarget
 from .driver import DriverBase
 
@@ -14,7 +15,7 @@ class Backend(NamedTuple):
     driver: type[DriverBase]
 
 
-backends = {"cpu": Backend(CPUBackend, CPUDriver)}
+backends = {"cpu": Backend(CPUBackend, CPUDriver), "nvidia": Backend(CUDABackend, CUDADriver)}
 
 
 def make_backend(target: GPUTarget) -> BaseBackend:
@@ -22,6 +23,5 @@ def make_backend(target: GPUTarget) -> BaseBackend:
         if backend.compiler.supports_target(target):
             return backend.compiler(target)
     raise RuntimeError(
-        f"Tilewright has no back end for the target {target.backend!r}; "
-        f"it has {', '.join(map(repr, backends))}"
+        f"Tilewright has no back end for the target {target.backend!r}; it has 'cpu' and 'cuda'"
     )

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from .. import _native, knobs
 from .compiler import BaseBackend, GPUTarget
@@ -14,7 +14,7 @@ _TARGET = GPUTarget("cpu", "", 32)
 
 
 @dataclasses.dataclass(frozen=True)
-class CPUOptions:
+class CommonOptions:
     debug: bool = False
     enable_fp_fusion: bool = dataclasses.field(
         default_factory=lambda: knobs.language.default_fp_fusion
@@ -29,6 +29,11 @@ class CPUOptions:
     launch_cooperative_grid: bool = False
     extern_libs: object = None
 
+    @classmethod
+    def from_mapping(cls, options: Mapping[str, Any]) -> Self:
+        names = (field.name for field in dataclasses.fields(cls))
+        return cls(**{name: options[name] for name in names if options.get(name) is not None})
+
 
 class CPUBackend(BaseBackend):
     @staticmethod
@@ -38,10 +43,8 @@ class CPUBackend(BaseBackend):
     def hash(self) -> str:
         return f"cpu-{os.uname().machine}-{self.target.arch}"
 
-    def parse_options(self, options: Mapping[str, Any]) -> CPUOptions:
-        names = (field.name for field in dataclasses.fields(CPUOptions))
-        given = {name: options[name] for name in names if options.get(name) is not None}
-        return CPUOptions(**given)
+    def parse_options(self, options: Mapping[str, Any]) -> CommonOptions:
+        return CommonOptions.from_mapping(options)
 
 
 class _Utilities:

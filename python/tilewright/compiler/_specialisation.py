@@ -19,9 +19,9 @@ _Path = tuple[int, ...]
 def _stand_in(value: Any, mark: Any) -> object:
     if isinstance(mark, tuple):
         return rebuild_tuple(value, [*map(_stand_in, value, mark)])
-    if mark:
+    if mark is True:
         return constexpr(value)
-    return Placeholder(value) if isinstance(value, dtype) else value
+    return Placeholder(value, is_multiple_of_16=bool(mark)) if isinstance(value, dtype) else value
 
 
 def _spell_type(argument: object) -> Any:
@@ -30,12 +30,12 @@ def _spell_type(argument: object) -> Any:
     return signature_name(argument.type) if isinstance(argument, Placeholder) else "constexpr"
 
 
-def _find_constants(arguments: tuple[Any, ...], path: _Path) -> Iterator[tuple[_Path, object]]:
+def _leaves(arguments: tuple[Any, ...], path: _Path = ()) -> Iterator[tuple[_Path, object]]:
     for index, argument in enumerate(arguments):
         if isinstance(argument, tuple):
-            yield from _find_constants(argument, (*path, index))
-        elif not isinstance(argument, Placeholder):
-            yield (*path, index), unwrap(argument)
+            yield from _leaves(argument, (*path, index))
+        else:
+            yield (*path, index), argument
 
 
 def _encode(value: Any) -> object:
@@ -43,7 +43,8 @@ def _encode(value: Any) -> object:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, Placeholder):
-        return {"run_time": signature_name(value.type)}
+        alignment = {"multiple_of": 16} if value.is_multiple_of_16 else {}
+        return {"run_time": signature_name(value.type), **alignment}
     if isinstance(value, constexpr):
         return {"constexpr": _encode(value.value)}
     if isinstance(value, dtype):
@@ -60,7 +61,7 @@ def _encode(value: Any) -> object:
 def _decode(value: Any) -> Any:
     match value:
         case {"run_time": name}:
-            return Placeholder(str_to_ty(name))
+            return Placeholder(str_to_ty(name), is_multiple_of_16="multiple_of" in value)
         case {"constexpr": inner}:
             return constexpr(_decode(inner))
         case {"dtype": name}:
@@ -102,7 +103,15 @@ class Specialisation:
         return dict(zip(names, map(_spell_type, self.arguments), strict=True))
 
     def constants(self) -> dict[_Path, object]:
-        return dict(_find_constants(self.arguments, ()))
+        leaves = _leaves(self.arguments)
+        return {path: unwrap(leaf) for path, leaf in leaves if not isinstance(leaf, Placeholder)}
+
+    def attributes(self) -> dict[_Path, object]:
+        return {
+            path: [["tt.divisibility", 16]]
+            for path, leaf in _leaves(self.arguments)
+            if isinstance(leaf, Placeholder) and leaf.is_multiple_of_16
+        }
 
     def to_json(self, name: str, target: Mapping[str, object]) -> str:
         import json

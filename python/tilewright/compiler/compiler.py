@@ -6,7 +6,7 @@ from functools import cached_property
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from .. import _native
+from .. import _devices, _native
 from ..language._constexpr import constexpr
 from ..language._types import str_to_ty
 
@@ -21,7 +21,11 @@ _Hook = Callable[[Any], object] | None
 # They change nothing on a CPU, but programs read them back. In the order of tw_kernel_match.
 GPU_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 _LAUNCH_OPTIONS = frozenset(
-    (*GPU_OPTIONS, "debug", "enable_fp_fusion", "ir_override", "wide_addresses")
+    (
+        *GPU_OPTIONS,
+        *("debug", "enable_fp_fusion", "ir_override", "wide_addresses"),
+        *("default_dot_input_precision", "launch_cooperative_grid"),
+    )
 )
 
 
@@ -68,6 +72,10 @@ class ASTSource:
                 constants[self.fn.arg_names[index]] = value
         return self.fn._repr(SimpleNamespace(signature=self.signature, constants=constants))
 
+    def _is_multiple_of_16(self, path: _Path) -> bool:
+        hints: Any = self.attrs.get(path, ())
+        return any(name == "tt.divisibility" and n > 0 and n % 16 == 0 for name, n in hints)
+
     def _stand_in(self, path: _Path, spelling: Any) -> object:
         from .._arguments import Placeholder, descriptor_placeholder, rebuild_tuple
 
@@ -80,14 +88,15 @@ class ASTSource:
         if isinstance(spelling, str) and spelling.startswith("tensordesc<"):
             return descriptor_placeholder(spelling)
         if spelling not in (None, "constexpr"):
-            return Placeholder(str_to_ty(spelling))
+            return Placeholder(str_to_ty(spelling), self._is_multiple_of_16(path))
         if len(path) == 1 and param.has_default:
             return constexpr(param.default)
         raise TypeError(f"parameter {param.name!r} of {self.name}() needs a type or a constant")
 
     @classmethod
     def _of(cls, fn: "JITFunction[Any]", specialisation: "Specialisation") -> "ASTSource":
-        source = cls(fn, specialisation.signature(fn.arg_names), specialisation.constants())
+        signature = specialisation.signature(fn.arg_names)
+        source = cls(fn, signature, specialisation.constants(), specialisation.attributes())
         source._ones = {
             path
             for path in source.constants
@@ -95,7 +104,7 @@ class ASTSource:
         }
         return source
 
-    def _compile(self, options: Mapping[str, Any]) -> "CompiledKernel":
+    def _compile(self, options: Mapping[str, Any], target: str | None) -> "CompiledKernel":
         from .. import knobs
 
         fn = self.fn
@@ -104,7 +113,7 @@ class ASTSource:
             options = {**options, "enable_fp_fusion": False}
         args, kwargs = arrange(fn, values, options)
         knobs._update_launcher()
-        compiled: CompiledKernel = fn._run_without_hooks(*args, grid=None, warmup=True, **kwargs)
+        compiled: CompiledKernel = fn._compile_for(target, *args, **kwargs)
         return compiled
 
 
@@ -156,29 +165,33 @@ class LazyDict:
         return self.data
 
 
-class _Stages(Mapping[str, str]):
+class _Stages(Mapping[str, Any]):
     """The kernel's text after each step of compilation, made when asked for."""
 
     def __init__(self, variant: _native.Variant) -> None:
         self._variant = variant
+        for_gpu = variant.target() != "cpu"
+        self._names = _native.stage_names(for_gpu) + (["cubin"] if for_gpu else [])
 
-    def __getitem__(self, stage: str) -> str:
-        name = "llvm" if stage == "llir" else stage
-        if name not in _native.stage_names():
+    def __getitem__(self, stage: str) -> Any:
+        if stage not in self:
+            target = self._variant.target()
             raise KeyError(
-                f"{stage!r}; Tilewright makes no MLIR, and on a CPU its stages are "
-                f"{', '.join(self)}"
+                f"{stage!r}; Tilewright makes no MLIR, and on "
+                f"{'a CPU' if target == 'cpu' else target} its stages are {', '.join(self)}"
             )
-        return self._variant.text(name)
+        if stage == "cubin":
+            return self._variant.cubin()
+        return self._variant.text("llvm" if stage == "llir" else stage)
 
     def __contains__(self, stage: object) -> bool:
-        return stage == "llir" or stage in _native.stage_names()
+        return ("llvm" if stage == "llir" else stage) in self._names
 
     def __iter__(self) -> Iterator[str]:
-        return iter(_native.stage_names())
+        return iter(self._names)
 
     def __len__(self) -> int:
-        return len(_native.stage_names())
+        return len(self._names)
 
 
 class _Metadata(SimpleNamespace):
@@ -192,10 +205,6 @@ class CompiledKernel:
     # PyTorch pickles a kernel's __dict__, so the native handle stays out of it.
     __slots__ = ("__dict__", "__weakref__", "_variant")
 
-    # Programs divide by these GPU figures, so none that they use that way is zero.
-    n_regs = 1
-    n_spills = 0
-    n_max_threads = 1024
     packed_metadata = None
     module = None
     function = None
@@ -212,23 +221,51 @@ class CompiledKernel:
 
     @cached_property
     def metadata(self) -> Any:
+        from ..backends._cuda import target_of_chip
         from ..backends.compiler import GPUTarget
 
-        target = self._target or GPUTarget("cpu", "", 32)
+        chip = self._chip
+        target = target_of_chip(chip) if chip else self._target or GPUTarget("cpu", "", 32)
         fields = vars(make_backend(target).parse_options(self._options))
+        shared = self._init_handles().figure("shared_bytes") if chip else 1
         return _Metadata(
-            **{**fields, "name": self.name, "hash": self.hash}, target=target, shared=1
+            **{**fields, "name": self.name, "hash": self.hash}, target=target, shared=shared
         )
 
     @property
-    def asm(self) -> Mapping[str, str]:
+    def _chip(self) -> str | None:
+        """As in "sm_80"; None for the CPU."""
+        arch = self._options.get("arch")
+        return arch and f"sm_{arch.removeprefix('sm')}"
+
+    def _loaded_figure(self, name: str, on_cpu: int) -> int:
+        """Programs divide by some of a GPU's figures, so on the CPU those are not zero."""
+        if not self._chip:
+            return on_cpu
+        return self._init_handles().figure(name, _devices.default_place()[0])
+
+    @cached_property
+    def n_regs(self) -> int:
+        return self._loaded_figure("registers", 1)
+
+    @cached_property
+    def n_spills(self) -> int:
+        """Triton counts them in words of local memory."""
+        return self._loaded_figure("local_bytes", 0) // 4
+
+    @cached_property
+    def n_max_threads(self) -> int:
+        return self._loaded_figure("max_threads", 1024)
+
+    @property
+    def asm(self) -> Mapping[str, Any]:
         return _Stages(self._init_handles())
 
     def _init_handles(self) -> _native.Variant:
         if not hasattr(self, "_variant"):  # after unpickling
             if self.run is None:  # PyTorch clears it, and expects the method back
                 del self.run
-            self._variant = self.src._compile(self._options)._init_handles()
+            self._variant = self.src._compile(self._options, self._chip or "cpu")._init_handles()
         return self._variant
 
     def launch_metadata(self, grid: object, stream: object, *args: object) -> LazyDict:
@@ -240,11 +277,18 @@ class CompiledKernel:
         return metadata
 
     def _launch(
-        self, grid: object, metadata: object, enter: _Hook, leave: _Hook, args: Iterable[object]
+        self,
+        grid: object,
+        metadata: object,
+        enter: _Hook,
+        leave: _Hook,
+        args: Iterable[object],
+        stream: Any = None,
     ) -> None:
+        handle = getattr(stream, "cuda_stream", stream) if self._chip else None
         if enter is not None:
             enter(metadata)
-        self._init_handles().launch(grid, *args)
+        self._init_handles().launch(grid, handle, *args)
         if leave is not None:
             leave(metadata)
 
@@ -262,14 +306,15 @@ class CompiledKernel:
         *args: object,
     ) -> None:
         """Triton's low-level launch. The arguments may include the constants or leave them out."""
-        self._launch((x, y, z), launch_metadata, enter_hook, exit_hook, args)
+        self._launch((x, y, z), launch_metadata, enter_hook, exit_hook, args, stream)
 
     def __getitem__(self, grid: object) -> Callable[..., None]:
         from .. import knobs
 
         def launch(*args: object, stream: object = None) -> None:
             enter, leave = knobs.runtime.launch_enter_hook, knobs.runtime.launch_exit_hook
-            self._launch(grid, self.launch_metadata(grid, stream, *args), enter, leave, args)
+            metadata = self.launch_metadata(grid, stream, *args)
+            self._launch(grid, metadata, enter, leave, args, stream)
 
         return launch
 
@@ -294,10 +339,12 @@ def compile(
         raise _refuse_text(f"{src!s:.80}")
     if not isinstance(src, ASTSource):
         raise TypeError(f"compile() takes an ASTSource, not {type(src).__name__}")
+    name = None
     if target is not None:
         make_backend(target)
-    options = dict(options or {})
-    shared = src._compile(options)
+        name = f"sm_{target.arch}" if target.backend == "cuda" else "cpu"
+    options = {key: value for key, value in (options or {}).items() if key != "arch"}
+    shared = src._compile(options, name)
     compiled = CompiledKernel(
         src, shared._init_handles(), shared.hash, {**options, **shared._options}
     )

@@ -60,11 +60,17 @@ def error_from_status(
     line: int,
     column: int,
     cause: BaseException | None,
+    shortage: tuple[str, int, int],
 ) -> BaseException:
     """The exception for a tw_error. `cause` is what a host callback raised."""
     if cause is not None and not isinstance(cause, Exception):
         return cause
     text = message.decode(errors="replace")
+    if status in (_native.ERROR_RESOURCES, _native.ERROR_ASSEMBLER):
+        from ..runtime.errors import OutOfResources, PTXASError
+
+        resource, required, limit = shortage
+        return OutOfResources(required, limit, resource) if resource else PTXASError(text)
     is_in_source = status in _SOURCE_ERRORS or (line > 0 and status == _native.ERROR_LIMIT)
     if not is_in_source:
         return _LAUNCH_ERRORS.get(status, RuntimeError)(text)

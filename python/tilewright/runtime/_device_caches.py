@@ -31,7 +31,7 @@ class _Kernels(_View):
 
 
 class DeviceCaches(_View):
-    """There is one device, and every key names it."""
+    """Devices share their variants, so every key gives the same ones."""
 
     def __getitem__(self, device: object) -> tuple[Any, ...]:
         target = driver.active.get_current_target()

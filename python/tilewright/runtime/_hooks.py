@@ -33,7 +33,7 @@ def _describe(fn: "JITFunction[Any]", wanted: Specialisation, is_warmup: bool) -
         "signature": signature,
         "constants": wanted.constants(),
         "device": 0,
-        "configs": [{}],
+        "configs": [wanted.attributes()],
         "specialization_data": wanted.to_json(fn._fn_name, vars(target)),
         "is_warmup": is_warmup,
     }

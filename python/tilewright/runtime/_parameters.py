@@ -71,5 +71,6 @@ class KernelParam:
             kind == self._param.POSITIONAL_ONLY,
             kind == self._param.KEYWORD_ONLY,
             kind == self._param.VAR_POSITIONAL,
+            self.do_not_specialize or self.do_not_specialize_on_alignment,
         )
         return (*row, self.default) if self.has_default else row

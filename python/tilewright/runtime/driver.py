@@ -1,12 +1,25 @@
-"""`driver.active` describes the device that kernels run on."""
+"""`driver.active` describes the device that a program is taken to use. A launch itself goes to
+wherever its arrays are."""
+
+import functools
+import os
 
 from ..backends import DriverBase, backends
 
 
 class DriverConfig:
-    def __init__(self) -> None:
-        self.default: DriverBase = backends["cpu"].driver()
-        self.active = self.default
+    @functools.cached_property
+    def default(self) -> DriverBase:
+        """A GPU if there is one. It is looked for only now, since that starts its driver."""
+        name = os.environ.get("TRITON_DEFAULT_BACKEND")
+        if name and name not in backends:
+            raise RuntimeError(f"TRITON_DEFAULT_BACKEND is {name!r}; it must be cpu or nvidia")
+        wants_gpu = name != "cpu" if name else backends["nvidia"].driver.is_active()
+        return backends["nvidia" if wants_gpu else "cpu"].driver()
+
+    @functools.cached_property
+    def active(self) -> DriverBase:
+        return self.default
 
     def set_active(self, driver: DriverBase) -> None:
         self.active = driver

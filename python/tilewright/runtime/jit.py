@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from types import FunctionType
 from typing import Any, Generic, TypeVar, overload
 
-from .. import _arguments, _host, _native
+from .. import _arguments, _devices, _host, _native
 from ..compiler._specialisation import Specialisation
 from ..compiler.compiler import arrange
 from ..compiler.errors import error_from_status
@@ -50,6 +50,8 @@ _native.configure(
     error_from_status,
     _arguments.numpy_element,
     _host.same_value,
+    _devices.default_place,
+    _devices.torch_stream,
 )
 _native.set_defaults(_is_on("TRITON_DEBUG", "0"), _is_on("TRITON_DEFAULT_FP_FUSION", "1"))
 _native.use_hooks(_is_on("TRITON_FORCE_DISABLE_FP_FUSION", "0"))

@@ -1,0 +1,96 @@
+/* The part of NVIDIA's driver API that we call, declared here so that building needs no toolkit.
+   A test checks every row against cuda.h. */
+#ifndef TW_DEVICE_CUDA_API_H
+#define TW_DEVICE_CUDA_API_H
+
+#include <stddef.h>
+
+/* The driver's enums are all passed as `unsigned`. */
+typedef unsigned tw_cu_result;
+typedef unsigned long long tw_cu_address;
+typedef struct CUctx_st *tw_cu_context;
+typedef struct CUmod_st *tw_cu_module;
+typedef struct CUfunc_st *tw_cu_function;
+typedef struct CUstream_st *tw_cu_stream;
+
+/* clang-format off */
+#define TW_CUDA_CONSTANTS(X) /* ours, the driver's, value */                                       \
+    X(SUCCESS,              CUDA_SUCCESS,                                          0)              \
+    X(OUT_OF_MEMORY,        CUDA_ERROR_OUT_OF_MEMORY,                              2)              \
+    X(NOT_INITIALISED,      CUDA_ERROR_NOT_INITIALIZED,                            3)              \
+    X(ILLEGAL_ADDRESS,      CUDA_ERROR_ILLEGAL_ADDRESS,                            700)            \
+    X(TIMED_OUT,            CUDA_ERROR_LAUNCH_TIMEOUT,                             702)            \
+    X(FIRST_TRAP,           CUDA_ERROR_HARDWARE_STACK_ERROR,                       714)            \
+    X(LAST_TRAP,            CUDA_ERROR_LAUNCH_FAILED,                              719)            \
+    X(DEVICE_REGISTERS,     CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK,           12)             \
+    X(DEVICE_PROCESSORS,    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,              16)             \
+    X(DEVICE_MAJOR,         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,          75)             \
+    X(DEVICE_MINOR,         CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,          76)             \
+    X(DEVICE_SHARED_BYTES,  CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97)             \
+    X(FUNCTION_THREADS,     CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,               0)              \
+    X(FUNCTION_LOCAL_BYTES, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,                    3)              \
+    X(FUNCTION_REGISTERS,   CU_FUNC_ATTRIBUTE_NUM_REGS,                            4)              \
+    X(FUNCTION_SHARED,      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,       8)              \
+    X(JIT_LOG,              CU_JIT_ERROR_LOG_BUFFER,                               5)              \
+    X(JIT_LOG_SIZE,         CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,                    6)              \
+    X(POINTER_KIND,         CU_POINTER_ATTRIBUTE_MEMORY_TYPE,                      2)              \
+    X(POINTER_ADDRESS,      CU_POINTER_ATTRIBUTE_DEVICE_POINTER,                   3)              \
+    X(POINTER_ORDINAL,      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,                   9)              \
+    X(HOST_MEMORY,          CU_MEMORYTYPE_HOST,                                    1)              \
+    X(HOST_PORTABLE,        CU_MEMHOSTALLOC_PORTABLE,                              1)              \
+    X(HOST_MAPPED,          CU_MEMHOSTALLOC_DEVICEMAP,                             2)              \
+    X(NOT_CAPTURING,        CU_STREAM_CAPTURE_STATUS_NONE,                         0)              \
+    X(CAPTURE_RELAXED,      CU_STREAM_CAPTURE_MODE_RELAXED,                        2)
+
+#define TW_CUDA_FUNCTIONS(X) /* ours, the driver's, parameters */                                  \
+    X(initialise,         cuInit,                     (unsigned))                                  \
+    X(get_version,        cuDriverGetVersion,         (int *))                                     \
+    X(error_name,         cuGetErrorName,             (tw_cu_result, const char **))               \
+    X(error_text,         cuGetErrorString,           (tw_cu_result, const char **))               \
+    X(device_count,       cuDeviceGetCount,           (int *))                                     \
+    X(device_get,         cuDeviceGet,                (int *, int))                                \
+    X(device_name,        cuDeviceGetName,            (char *, int, int))                          \
+    X(device_attribute,   cuDeviceGetAttribute,       (int *, unsigned, int))                      \
+    X(device_memory,      cuDeviceTotalMem_v2,        (size_t *, int))                             \
+    X(context_retain,     cuDevicePrimaryCtxRetain,   (tw_cu_context *, int))                      \
+    X(context_current,    cuCtxGetCurrent,            (tw_cu_context *))                           \
+    X(context_push,       cuCtxPushCurrent_v2,        (tw_cu_context))                             \
+    X(context_pop,        cuCtxPopCurrent_v2,         (tw_cu_context *))                           \
+    X(module_load,        cuModuleLoadDataEx,         (tw_cu_module *, const void *, unsigned,     \
+                                                       unsigned *, void **))                       \
+    X(module_unload,      cuModuleUnload,             (tw_cu_module))                              \
+    X(module_function,    cuModuleGetFunction,        (tw_cu_function *, tw_cu_module,             \
+                                                       const char *))                              \
+    X(function_get,       cuFuncGetAttribute,         (int *, unsigned, tw_cu_function))           \
+    X(function_set,       cuFuncSetAttribute,         (tw_cu_function, unsigned, int))             \
+    X(launch,             cuLaunchKernel,             (tw_cu_function, unsigned, unsigned,         \
+                                                       unsigned, unsigned, unsigned, unsigned,     \
+                                                       unsigned, tw_cu_stream, void **, void **))  \
+    X(launch_together,    cuLaunchCooperativeKernel,  (tw_cu_function, unsigned, unsigned,         \
+                                                       unsigned, unsigned, unsigned, unsigned,     \
+                                                       unsigned, tw_cu_stream, void **))           \
+    X(stream_wait,        cuStreamSynchronize,        (tw_cu_stream))                              \
+    X(stream_capturing,   cuStreamIsCapturing,        (tw_cu_stream, unsigned *))                  \
+    X(swap_capture_mode,  cuThreadExchangeStreamCaptureMode, (unsigned *))                         \
+    X(allocate,           cuMemAlloc_v2,              (tw_cu_address *, size_t))                   \
+    X(release,            cuMemFree_v2,               (tw_cu_address))                             \
+    X(allocate_pinned,    cuMemHostAlloc,             (void **, size_t, unsigned))                 \
+    X(copy_in,            cuMemcpyHtoD_v2,            (tw_cu_address, const void *, size_t))       \
+    X(copy_out,           cuMemcpyDtoH_v2,            (void *, tw_cu_address, size_t))             \
+    X(pointer_attribute,  cuPointerGetAttribute,      (void *, unsigned, tw_cu_address))
+/* clang-format on */
+
+#define TW_CUDA_CONSTANT(name, theirs, value) TW_CU_##name = (value),
+enum {
+    TW_CUDA_CONSTANTS(TW_CUDA_CONSTANT)
+};
+#undef TW_CUDA_CONSTANT
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declaration
+#define TW_CUDA_FIELD(name, theirs, parameters) tw_cu_result(*name) parameters;
+typedef struct tw_cuda_api {
+    TW_CUDA_FUNCTIONS(TW_CUDA_FIELD)
+} tw_cuda_api;
+#undef TW_CUDA_FIELD
+
+#endif

@@ -1,0 +1,11 @@
+/* The last steps of a launch that does not run on the CPU. */
+#ifndef TW_RUNTIME_GPU_LAUNCH_H
+#define TW_RUNTIME_GPU_LAUNCH_H
+
+#include "runtime/destination.h"
+
+/* May change the frame's slots. */
+tw_status tw_gpu_launch(const tw_variant *variant, const tw_call *call, const int32_t grid[3],
+                        tw_frame *frame, tw_destination *destination);
+
+#endif
