@@ -1,4 +1,5 @@
-/* Compiling ahead of time, for this processor or another. `tilewright compile` is built on this. */
+/* Compiling ahead of time, for this processor, another, or a GPU. `tilewright compile` is built on
+ * this. */
 #ifndef TILEWRIGHT_EXPORT_H
 #define TILEWRIGHT_EXPORT_H
 
@@ -8,23 +9,27 @@
 extern "C" {
 #endif
 
-/* What code can be compiled for, by index; NULL past the last. */
+/* What code can be compiled for, by index; NULL past the last. A later NVIDIA chip, such as
+ * "sm_130", is accepted too, and gets portable PTX. */
 TW_API const char *tw_target_name(size_t index);
 
 /* Start from zero, so that fields added later keep their defaults. */
 typedef struct tw_export_options {
     size_t size;          /* sizeof(tw_export_options) */
     const char *target;   /* NULL for this processor */
-    const char *stage;    /* a tw_stage_name for that text; NULL for an object and its header */
+    const char *stage;    /* a tw_target_stage_name or "cubin"; NULL for code and its header */
     const char *launcher; /* the header's function; NULL for "launch_" and the kernel's name */
     bool no_overlap;      /* a promise that no argument overlaps one that the kernel stores to */
 } tw_export_options;
 
 /* The caller frees both pointers with free(). */
 typedef struct tw_exported {
-    void *code; /* a relocatable object, or NUL-terminated text */
+    /* The stage's cubin or NUL-terminated text. With no stage: for a processor a relocatable
+     * object, and for a GPU C source that holds the PTX, and its cubin if a ptxas knows the chip.
+     */
+    void *code;
     size_t code_size;
-    char *header; /* C source that launches the object; NULL with text */
+    char *header; /* C source that launches the code; NULL with a stage */
 } tw_exported;
 
 /* Reads `call` as tw_kernel_compile does. Loads nothing, and leaves the disk cache alone. Zeroes

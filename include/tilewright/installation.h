@@ -18,7 +18,8 @@ typedef struct tw_finding {
     const char *remedy; /* NULL if all is well */
 } tw_finding;
 
-/* Examines the processor, threads, devices, libraries and cache, and reports on each. */
+/* Examines the processor, threads, devices, libraries and cache, and reports on each. Then runs a
+ * small kernel on each device, under the topic "kernel". */
 TW_API tw_status tw_diagnose(void (*report)(const tw_finding *finding, void *data), void *data);
 
 #ifdef __cplusplus

@@ -17,6 +17,11 @@ typedef struct tw_precompiled tw_precompiled;
    fails with TW_ERROR_DEVICE if this processor cannot run it. Any thread may call. */
 TW_API tw_status tw_precompiled_launch(tw_precompiled *kernel, int64_t x, int64_t y, int64_t z,
                                        const void *const *arguments);
+/* The same for a GPU's code, which is put on a CUstream of `device`, or with NULL its default one.
+ */
+TW_API tw_status tw_precompiled_launch_on(tw_precompiled *kernel, int device, void *stream,
+                                          int64_t x, int64_t y, int64_t z,
+                                          const void *const *arguments);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,6 @@
 """Which GPU and stream a program is using. PyTorch is asked only if it has started CUDA itself."""
 
+import os
 import sys
 from typing import Any
 
@@ -28,6 +29,22 @@ def current_ordinal() -> int:
 
 def current_stream(ordinal: int) -> int:
     return 0 if running_torch() is None else torch_stream(ordinal)
+
+
+def checks_gpu_code() -> bool:
+    """Whether launches on host memory run a GPU's code, which says nothing about its speed."""
+    is_staged = os.environ.get("TILEWRIGHT_HOST_ON_GPU", "").lower() in ("1", "true", "on", "yes")
+    return is_staged or bool(os.environ.get("TILEWRIGHT_SIMULATE"))
+
+
+def kind_of(value: Any) -> str | None:
+    """The kind of device that an argument's memory is on, if it says: "cpu", "cuda"."""
+    if hasattr(value, "block_shape"):  # a descriptor
+        value = getattr(value, "base", None)
+    device = getattr(value, "device", None)
+    if kind := device if isinstance(device, str) else getattr(device, "type", None):
+        return str(kind).partition(":")[0]
+    return "cuda" if hasattr(value, "__cuda_array_interface__") else None
 
 
 def default_place() -> tuple[int, int]:

@@ -2,12 +2,13 @@
 
 import math
 import statistics
-import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from . import _devices, _gpu_timing, _native
 from ._report import Benchmark, Mark, perf_report
+from .runtime.driver import driver
 
 __all__ = ["Benchmark", "Mark", "assert_close", "do_bench", "do_bench_cudagraph", "perf_report"]
 
@@ -26,25 +27,61 @@ def _quantile(ordered: list[float], fraction: float) -> float:
     return below + (above - below) * (position % 1)
 
 
-def _wait_for_gpu() -> None:
-    """A peer may be one of PyTorch's CUDA operators, which return before they finish."""
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.cuda.is_initialized():
+def _wait_for_gpu(driver: Any) -> None:
+    """A launch on a GPU returns before it finishes, and so do PyTorch's CUDA operators."""
+    if (torch := _devices.running_torch()) is not None:
         torch.cuda.synchronize()
+    elif driver.get_current_target().backend == "cuda":
+        _native.device_wait(_devices.cuda(driver.get_current_device()), 0)
 
 
-def _time_calls(fn: Callable[[], object], budget_ms: float, tensors: Sequence[Any]) -> list[float]:
+def _time_calls(
+    driver: Any, fn: Callable[[], object], budget_ms: float, prepare: Callable[[], None]
+) -> list[float]:
     """The milliseconds taken by each call, of as many as fit the budget and one at least."""
     times: list[float] = []
     deadline = time.perf_counter() + budget_ms / 1e3
     while not times or time.perf_counter() < deadline:
-        for tensor in tensors:
-            tensor.grad = None
+        prepare()
         start = time.perf_counter()
         fn()
-        _wait_for_gpu()
+        _wait_for_gpu(driver)
         times.append(1e3 * (time.perf_counter() - start))
     return times
+
+
+def _bench_on(
+    driver: Any,
+    fn: Callable[[], object],
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+    in_graph: bool = False,
+) -> Any:
+    if return_mode not in _SUMMARIES:
+        raise ValueError(f"return_mode is {return_mode!r}; choose from {', '.join(_SUMMARIES)}")
+    if quantiles is not None and not all(0 <= fraction <= 1 for fraction in quantiles):
+        raise ValueError(f"quantiles are {quantiles}; each must be from 0 to 1")
+    tensors = [] if grad_to_none is None else list(grad_to_none)
+
+    def drop_gradients() -> None:
+        for tensor in tensors:
+            tensor.grad = None
+
+    fn()  # may compile, and start PyTorch's CUDA side
+    has_events = driver.get_current_target().backend == "cuda" and _devices.running_torch()
+    timer = _gpu_timing.time_calls if has_events else _time_calls
+    timer(driver, fn, warmup, drop_gradients)
+    if has_events and in_graph:
+        timer = _gpu_timing.time_replays
+    times = timer(driver, fn, rep, drop_gradients)
+    if quantiles is None:
+        return _SUMMARIES[return_mode](times)
+    times.sort()
+    values = [_quantile(times, fraction) for fraction in quantiles]
+    return values[0] if len(values) == 1 else values
 
 
 def do_bench(
@@ -59,21 +96,10 @@ def do_bench(
 
     Gives the `quantiles` (fractions from 0 to 1) if there are any, else the summary that
     `return_mode` names: "min", "max", "mean", "median" or "all". The gradients of the tensors in
-    `grad_to_none` are dropped before each call. The processor's caches stay warm between calls.
+    `grad_to_none` are dropped before each call. A CPU's caches stay warm between calls. With
+    PyTorch on a GPU, calls are timed by events and find the L2 cache cold.
     """
-    if return_mode not in _SUMMARIES:
-        raise ValueError(f"return_mode is {return_mode!r}; choose from {', '.join(_SUMMARIES)}")
-    if quantiles is not None and not all(0 <= fraction <= 1 for fraction in quantiles):
-        raise ValueError(f"quantiles are {quantiles}; each must be from 0 to 1")
-    tensors = [] if grad_to_none is None else list(grad_to_none)
-    fn()  # may compile
-    _time_calls(fn, warmup, tensors)
-    times = _time_calls(fn, rep, tensors)
-    if quantiles is None:
-        return _SUMMARIES[return_mode](times)
-    times.sort()
-    values = [_quantile(times, fraction) for fraction in quantiles]
-    return values[0] if len(values) == 1 else values
+    return _bench_on(driver.active, fn, warmup, rep, grad_to_none, quantiles, return_mode)
 
 
 def do_bench_cudagraph(
@@ -83,8 +109,8 @@ def do_bench_cudagraph(
     quantiles: Sequence[float] | None = None,
     return_mode: str = "mean",
 ) -> Any:
-    """As `do_bench`: a CPU has no graphs to replay."""
-    return do_bench(fn, rep / 4, rep, grad_to_none, quantiles, return_mode)
+    """As `do_bench`, but with PyTorch on a GPU the calls are replayed from a graph."""
+    return _bench_on(driver.active, fn, rep / 4, rep, grad_to_none, quantiles, return_mode, True)
 
 
 def _as_array(value: Any) -> Any:

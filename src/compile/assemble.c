@@ -98,7 +98,7 @@ static void assemble(tw_compiler *c, void *data)
         if (!driver_version || assembler.major <= driver_version / VERSIONS_PER_MAJOR)
             assemble_with(c, job, &assembler);
     }
-    if (job->cubin || driver_version)
+    if (job->cubin || job->assembly->is_optional)
         return;
     const char *why = tried.size ? tw_format(c, "it is unknown to %s", tw_text_string(&tried))
                       : toolkit.chosen_by ? tw_format(c, "%s is off", toolkit.chosen_by)

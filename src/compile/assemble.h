@@ -8,9 +8,8 @@
 
 typedef struct tw_assembly {
     const tw_cuda_code *code;
-    /* If not 0, the cubin is for this version of the driver (12080 for 12.8), which can also
-       compile the PTX itself. It is then no failure if no ptxas serves. */
-    int driver_version;
+    int driver_version; /* that must load the cubin, 12080 for 12.8; 0 for any */
+    bool is_optional;   /* it is no failure if no ptxas serves, since a driver can compile PTX */
     bool without_cache;
     const tw_host *host; /* suspended while ptxas runs; may be NULL */
 } tw_assembly;

@@ -8,7 +8,8 @@
 #include <tilewright/precompiled.h>
 
 enum {
-    TW_TARGET_NAME_SIZE = 16
+    TW_TARGET_NAME_SIZE = 16,
+    TW_MULTIPLE_OF_16 = 0x80 /* added to an argument's dtype: the code relies on that */
 };
 
 /* The image carries the version, so nothing before it may ever move. */

@@ -18,8 +18,8 @@ enum {
 tw_status tw_kernel_read_detours(tw_kernel *kernel)
 {
     const char *chip = tw_environment_text("TILEWRIGHT_SIMULATE");
-    kernel->is_staged = tw_environment_flag("TILEWRIGHT_HOST_ON_GPU");
-    if (chip && kernel->is_staged)
+    kernel->staging_device = tw_environment_flag("TILEWRIGHT_HOST_ON_GPU") ? TW_CUDA(0) : TW_CPU;
+    if (chip && kernel->staging_device)
         return tw_fail(TW_ERROR_VALUE,
                        "TILEWRIGHT_SIMULATE and TILEWRIGHT_HOST_ON_GPU are both set; unset one");
     if (chip && tw_capability_read(chip, &kernel->simulated_capability) != TW_OK)
@@ -87,8 +87,8 @@ tw_status tw_destination_find(const tw_frame *frame, const tw_call *call, const 
     }
     if (destination->device != TW_CPU) {
         destination->route = TW_ROUTE_GPU;
-    } else if (kernel->is_staged) {
-        *destination = (tw_destination){.route = TW_ROUTE_STAGED, .device = TW_CUDA(0)};
+    } else if (kernel->staging_device) {
+        *destination = (tw_destination){.route = TW_ROUTE_STAGED, .device = kernel->staging_device};
     } else if (kernel->simulated_capability) {
         destination->route = TW_ROUTE_SIMULATOR;
         destination->capability = kernel->simulated_capability;

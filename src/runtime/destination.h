@@ -27,7 +27,7 @@ tw_status tw_kernel_read_detours(tw_kernel *kernel);
 static inline bool tw_may_leave_cpu(const tw_frame *frame, const tw_call *call)
 {
     return frame->devices | call->device | frame->kernel->simulated_capability |
-           frame->kernel->is_staged;
+           frame->kernel->staging_device;
 }
 
 /* Where the call would run. With a `target`, which is "cpu" or a chip, what it is compiled for. */

@@ -3,13 +3,17 @@
 #include "base/text.h"
 #include "compile/cache.h"
 #include "compile/pipeline.h"
+#include "compile/toolkit.h"
+#include "device/cuda/driver.h"
 #include "device/device.h"
 #include "device/pool.h"
 #include "device/processor.h"
 #include "device/system.h"
+#include "runtime/trial.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <tilewright/device.h>
 #include <tilewright/installation.h>
 
 typedef struct {
@@ -92,6 +96,61 @@ static void examine_devices(const diagnosis *d)
                   "security policy, such as SELinux's execmem");
 }
 
+static void examine_gpu(const diagnosis *d, const tw_gpu *gpu)
+{
+    int capability = 0;
+    bool is_usable = tw_capability_read(gpu->chip, &capability) == TW_OK;
+    bool is_unknown = is_usable && tw_capability_chip(capability) == tw_chip_portable();
+    say(d, tw_format(d->c, "cuda:%d", gpu->ordinal),
+        tw_format(d->c, "%s, %s, %d multiprocessors, %zu MiB%s", gpu->name, gpu->chip,
+                  gpu->processors, gpu->memory_bytes >> 20,
+                  is_unknown ? "; later than this version knows, so it gets portable code" : ""),
+        is_usable ? NULL : tw_last_error()->message);
+}
+
+/* Most machines have no GPU, so a missing driver is no problem; one that does not start is. */
+static void examine_driver(const diagnosis *d)
+{
+    const tw_cuda_driver *driver = NULL;
+    if (tw_cuda_driver_open(&driver) != TW_OK) {
+        bool is_broken = tw_cuda_driver_is_loaded();
+        say(d, "CUDA", is_broken ? tw_last_error()->message : "no driver, so no GPU",
+            is_broken ? "check nvidia-smi and CUDA_VISIBLE_DEVICES" : NULL);
+        return;
+    }
+    say(d, "CUDA",
+        tw_format(d->c, "%s for CUDA %d.%d", driver->simulator.reset ? "the simulator" : "a driver",
+                  driver->version / 1000, driver->version % 1000 / 10),
+        NULL);
+    for (int i = 0; i < driver->gpu_count; i++)
+        examine_gpu(d, &driver->gpus[i]);
+}
+
+static void list_assemblers(tw_compiler *c, void *data)
+{
+    const diagnosis *d = data;
+    tw_toolkit toolkit = tw_toolkit_find(c);
+    int count = 0;
+    for (int i = 0; i < toolkit.paths.count; i++) {
+        tw_assembler found;
+        if (tw_toolkit_examine(c, &toolkit, i, &found))
+            say(d, count++ ? "" : "ptxas", tw_format(c, "%s (%s)", found.path, found.version),
+                NULL);
+    }
+    if (!count)
+        say(d, "ptxas",
+            tw_format(c, "none%s%s, so a GPU's driver assembles kernels itself",
+                      toolkit.chosen_by ? " under " : "",
+                      toolkit.chosen_by ? toolkit.chosen_by : ""),
+            NULL);
+}
+
+static void examine_assemblers(diagnosis *d)
+{
+    if (tw_compiler_run(d->c, list_assemblers, d) != TW_OK)
+        say(d, "ptxas", "unusable", tw_last_error()->message);
+}
+
 static void examine_libraries(const diagnosis *d)
 {
     const char *generator = tw_code_generator_description();
@@ -99,7 +158,7 @@ static void examine_libraries(const diagnosis *d)
         say(d, "libraries", generator, NULL);
     else
         say(d, "libraries", "no LLVM, so nothing can be compiled for the CPU",
-            "install llvm-dev, and build with -DTILEWRIGHT_CPU=ON");
+            tw_device_count() > 1 ? NULL : "install llvm-dev, and build with -DTILEWRIGHT_CPU=ON");
 }
 
 static void examine_cache(const diagnosis *d)
@@ -134,6 +193,24 @@ static void examine_cache(const diagnosis *d)
     }
 }
 
+static void try_kernel(const diagnosis *d, int device, const char *where)
+{
+    bool works = tw_trial_run(device) == TW_OK;
+    say(d, "kernel", tw_format(d->c, works ? "ran%s and gave the right answer" : "failed%s", where),
+        works ? NULL : tw_last_error()->message);
+}
+
+static void try_kernels(const diagnosis *d)
+{
+    int device_count = tw_device_count();
+    if (tw_environment_text("TILEWRIGHT_SIMULATE"))
+        try_kernel(d, TW_CPU, " in the simulator");
+    else if (tw_code_generator_description() || device_count == 1)
+        try_kernel(d, TW_CPU, "");
+    for (int ordinal = 0; TW_CUDA(ordinal) < device_count; ordinal++)
+        try_kernel(d, TW_CUDA(ordinal), tw_format(d->c, " on cuda:%d", ordinal));
+}
+
 static void examine(tw_compiler *c, void *data)
 {
     diagnosis *d = data;
@@ -142,8 +219,11 @@ static void examine(tw_compiler *c, void *data)
     examine_target(d);
     examine_threads(d);
     examine_devices(d);
+    examine_driver(d);
+    examine_assemblers(d);
     examine_libraries(d);
     examine_cache(d);
+    try_kernels(d);
 }
 
 tw_status tw_diagnose(void (*report)(const tw_finding *finding, void *data), void *data)

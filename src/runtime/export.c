@@ -1,8 +1,10 @@
 /* Binds a call as a launch would, and compiles it for a target without loading the result. */
+#include "runtime/destination.h"
 #include "runtime/launcher.h"
 #include "runtime/specialise.h"
 #include "runtime/variant.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tilewright/export.h>
@@ -15,8 +17,13 @@ typedef struct {
 
 const char *tw_target_name(size_t index)
 {
-    const tw_cpu_features *features = tw_cpu_features_at(index);
-    return features ? features->name : NULL;
+    size_t processors = 0;
+    while (tw_cpu_features_at(processors))
+        processors++;
+    if (index < processors)
+        return tw_cpu_features_at(index)->name;
+    const tw_chip *chip = index <= INT_MAX ? tw_chip_at((int)(index - processors)) : NULL;
+    return chip ? chip->name : NULL;
 }
 
 static void check(tw_compiler *c, tw_status status)
@@ -38,6 +45,15 @@ static size_t choose(tw_compiler *c, const char *what, const char *name,
                     tw_text_string(&known));
 }
 
+/* After the texts comes the cubin. */
+static const char *gpu_stage_name(size_t index)
+{
+    tw_compile_stage stage;
+    if (tw_compile_stage_at(true, index, &stage))
+        return tw_compile_stage_name(stage);
+    return tw_compile_stage_at(true, index - 1, &stage) ? "cubin" : NULL;
+}
+
 static const tw_cpu_features *choose_target(tw_compiler *c, const char *name)
 {
     if (name)
@@ -54,7 +70,7 @@ static void export_object(tw_compiler *c, const export_job *job, const tw_front_
     tw_launcher launcher = {
         .kernel = job->family->kernel,
         .bindings = request->bindings,
-        .target = options->features->name,
+        .target = options->features ? options->features->name : job->options->target,
         .name = job->options->launcher,
         .no_overlap = job->options->no_overlap,
     };
@@ -77,15 +93,42 @@ static void export_family(tw_compiler *c, void *data)
     tw_front_request request =
         tw_family_request(job->family, tw_key_bindings(c, job->family, groups));
     tw_compile_options options = tw_family_options(job->family);
-    options.features = choose_target(c, job->options->target);
+    bool for_gpu = options.gpu.capability;
+    options.features = for_gpu ? NULL : choose_target(c, job->options->target);
     if (!job->options->stage) {
         export_object(c, job, &request, &options);
         return;
     }
-    size_t stage = choose(c, "stage", job->options->stage, tw_stage_name);
+    size_t index =
+        choose(c, "stage", job->options->stage, for_gpu ? gpu_stage_name : tw_stage_name);
+    tw_compile_stage stage;
+    if (!tw_compile_stage_at(for_gpu, index, &stage)) {
+        check(c,
+              tw_compile_to_cubin(&request, &options, &job->result->code, &job->result->code_size));
+        return;
+    }
     char *text = NULL;
-    check(c, tw_compile_to_text(&request, &options, (tw_compile_stage)stage, &text));
+    check(c, tw_compile_to_text(&request, &options, stage, &text));
     *job->result = (tw_exported){.code = text, .code_size = strlen(text)};
+}
+
+static tw_status specialise(const tw_kernel *kernel, const tw_call *call, const char *target,
+                            tw_key *key)
+{
+    tw_matched matched;
+    tw_frame frame;
+    tw_destination destination = {0};
+    tw_gpu_options gpu;
+    bool for_gpu = tw_target_is_chip(target);
+    tw_status status = tw_match_arguments(kernel, call, &matched);
+    matched.values_will_change = true;
+    if (status == TW_OK && for_gpu)
+        status = tw_capability_read(target, &destination.capability);
+    if (status == TW_OK && for_gpu)
+        status = tw_destination_options(&destination, &matched, &gpu);
+    return status != TW_OK
+               ? status
+               : tw_specialise(kernel, &matched, true, for_gpu ? &gpu : NULL, key, &frame);
 }
 
 tw_status tw_kernel_export(tw_kernel *kernel, const tw_call *call, const tw_export_options *options,
@@ -98,15 +141,11 @@ tw_status tw_kernel_export(tw_kernel *kernel, const tw_call *call, const tw_expo
     if (options->size != sizeof *options)
         return tw_fail(TW_ERROR_VALUE, "export options need sizeof(tw_export_options) as size");
     tw_compiler arena = {0};
-    tw_matched matched;
     tw_key key;
-    tw_frame frame;
     export_job job = {.options = options, .result = exported};
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
-        status = tw_match_arguments(kernel, call, &matched);
-    if (status == TW_OK)
-        status = tw_specialise(kernel, &matched, true, NULL, &key, &frame);
+        status = specialise(kernel, call, options->target, &key);
     if (status == TW_OK)
         status = tw_family_get(kernel, &key, &job.family);
     if (status == TW_OK)

@@ -31,6 +31,7 @@ static tw_status load(const tw_variant *variant, tw_gpu *gpu, const tw_cuda_modu
         return TW_OK;
     tw_assembly assembly = assembly_of(variant);
     assembly.driver_version = gpu->driver->version;
+    assembly.is_optional = true;
     void *cubin = NULL;
     size_t size = 0;
     tw_status status =

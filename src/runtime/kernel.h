@@ -42,7 +42,7 @@ struct tw_kernel {
     bool wide_addresses;  /* the option's default, from the environment */
     /* Where launches on host memory go instead of the CPU, from the environment. */
     int simulated_capability; /* 0 for none */
-    bool is_staged;
+    int staging_device;       /* TW_CPU for none */
     tw_host host;
     void *function;
     tw_module *module; /* may be NULL */

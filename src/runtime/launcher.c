@@ -2,6 +2,7 @@
 
 #include "base/dtype.h"
 #include "base/sha256.h"
+#include "device/precompiled.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -130,6 +131,8 @@ static void add_binding(tw_compiler *c, tw_launcher *launcher, const char *path,
                                            : tw_format(c, "arg%d", launcher->arguments.count);
     TW_PUSH(c, &launcher->arguments, (tw_launcher_argument){name, binding});
     tw_text_printf(out, ": %s%s", binding->is_pointer ? "*" : "", tw_dtype_name(binding->dtype));
+    if (binding->divisibility > 1)
+        tw_text_printf(out, ":%d", binding->divisibility);
     if (!is_identifier(path))
         tw_text_printf(out, ", passed as %s", name);
 }
@@ -141,6 +144,8 @@ static const char *name_symbol(tw_compiler *c, const tw_launcher *launcher)
     tw_sha256 hash = tw_sha256_start();
     tw_sha256_add_string(&hash, tw_text_string(&launcher->description));
     tw_sha256_add_string(&hash, launcher->no_overlap ? "no overlap" : "overlap");
+    if (tw_target_is_chip(launcher->target))
+        tw_sha256_add_string(&hash, "on a GPU");
     tw_sha256_finish(&hash, digits);
     return tw_format(c, "%s_code_%.*s", launcher->name, SYMBOL_HASH_DIGITS, digits);
 }
@@ -164,6 +169,8 @@ void tw_launcher_plan(tw_compiler *c, tw_launcher *launcher)
     for (int i = 0; i < count; i++) {
         const tw_binding *binding = launcher->arguments.items[i].binding;
         dtypes[i] = (uint8_t)(binding->is_pointer ? TW_POINTER : binding->dtype);
+        if (binding->divisibility > 1)
+            dtypes[i] |= TW_MULTIPLE_OF_16;
     }
     launcher->package = (tw_package){
         .symbol = name_symbol(c, launcher),
@@ -201,14 +208,17 @@ static void add_integer_constants(tw_text *out, const tw_launcher *launcher)
 
 static void add_function(tw_text *out, const tw_launcher *launcher)
 {
-    tw_text_add(out, "/* Runs the grid of programs, and returns when all have finished. "
-                     "tw_last_error() explains a\n   failure. ");
+    bool for_gpu = tw_target_is_chip(launcher->target);
+    tw_text_add(out,
+                for_gpu ? "/* Puts the grid of programs on a stream of a device such as TW_CUDA(0)."
+                        : "/* Runs the grid of programs, and returns when all have finished.");
+    tw_text_add(out, " tw_last_error() explains a\n   failure. ");
     tw_text_add(out, launcher->no_overlap ? "No argument may overlap one that is stored to. */\n"
                                           : "Arguments may overlap. */\n");
     tw_text_printf(out,
                    "static inline tw_status %s(\n"
-                   "    int64_t grid_x, int64_t grid_y, int64_t grid_z",
-                   launcher->name);
+                   "    %sint64_t grid_x, int64_t grid_y, int64_t grid_z",
+                   launcher->name, for_gpu ? "int device, void *stream, " : "");
     for (int i = 0; i < launcher->arguments.count; i++) {
         const tw_launcher_argument *argument = &launcher->arguments.items[i];
         bool is_pointer = argument->binding->is_pointer;
@@ -219,11 +229,13 @@ static void add_function(tw_text *out, const tw_launcher *launcher)
     tw_text_add(out, ")\n{\n    const void *tw_arguments[] = {");
     for (int i = 0; i < launcher->arguments.count; i++)
         tw_text_printf(out, "%s&%s", i ? ", " : "", launcher->arguments.items[i].name);
-    tw_text_printf(out,
-                   "%s};\n"
-                   "    return tw_precompiled_launch(&%s, grid_x, grid_y, grid_z, tw_arguments);\n"
-                   "}\n",
-                   launcher->arguments.count ? "" : "NULL", launcher->package.symbol);
+    tw_text_printf(
+        out,
+        "%s};\n"
+        "    return tw_precompiled_launch%s(&%s,%s grid_x, grid_y, grid_z, tw_arguments);\n"
+        "}\n",
+        launcher->arguments.count ? "" : "NULL", for_gpu ? "_on" : "", launcher->package.symbol,
+        for_gpu ? " device, stream," : "");
 }
 
 const char *tw_launcher_header(tw_compiler *c, const tw_launcher *launcher)

@@ -180,6 +180,7 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
     matched->form_fma = !call->without_fp_fusion;
     matched->wide_addresses = call->wide_addresses || kernel->wide_addresses;
     matched->is_cooperative = false;
+    matched->values_will_change = false;
     matched->precision = NULL;
     memset(matched->gpu_options, 0, sizeof matched->gpu_options);
     if (positional > kernel->positional_count && kernel->variadic < 0)

@@ -18,6 +18,7 @@ typedef struct tw_matched {
     bool form_fma;
     bool wide_addresses;
     bool is_cooperative;
+    bool values_will_change; /* ahead of time, where only a type's own promise counts */
     /* These are NULL if absent, and are not looked at unless the target is a GPU. */
     const tw_arg *gpu_options[TW_GPU_OPTION_COUNT];
     const tw_arg *precision;

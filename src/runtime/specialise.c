@@ -13,6 +13,7 @@ typedef struct specialiser {
     const tw_kernel_parameter *parameter;
     bool types_are_values;
     bool notes_multiples;
+    bool values_will_change;
 } specialiser;
 
 static void add_head(const specialiser *s, tw_head head)
@@ -32,7 +33,8 @@ static bool is_noted_multiple(const specialiser *s, const tw_arg *value)
 {
     if (value->kind == TW_ARG_TYPE)
         return value->as.type.is_multiple_of_16;
-    return !s->parameter->do_not_specialize_on_alignment && is_multiple(value);
+    return !s->values_will_change && !s->parameter->do_not_specialize_on_alignment &&
+           is_multiple(value);
 }
 
 static const tw_arg *unless_stand_in(const specialiser *s, const tw_arg *value)
@@ -190,6 +192,7 @@ tw_status tw_specialise(const tw_kernel *kernel, const tw_matched *matched, bool
         .frame = frame,
         .types_are_values = types_are_values,
         .notes_multiples = gpu != NULL,
+        .values_will_change = matched->values_will_change,
     };
     tw_frame_start(frame, kernel);
     key->word_count = 0;

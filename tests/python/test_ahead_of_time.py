@@ -274,7 +274,7 @@ def test_an_import_is_never_guessed(imports, expression, message):
         (["k.py", "-k", "shift"], 1, "it has größer, scale"),
         ([*SCALE[:-1], "*i32, *i32, i32"], 1, "missing its argument 'BLOCK'"),
         ([*SCALE[:-1], "i32, *i32, i32, 8"], 1, "k.py:19:"),
-        ([*SCALE, "--target", "z80"], 1, "use x86-64, avx2, avx512 or neon"),
+        ([*SCALE, "--target", "z80"], 1, "use x86-64, avx2, avx512, neon, sm_80"),
         ([*SCALE, "--launcher", "f();"], 1, "cannot name a C function"),
         ([*SCALE, "--header", "none/k.h"], 1, "cannot write 'none/k.h'"),
         ([*SCALE, "--header", "."], 1, "cannot write '.'"),

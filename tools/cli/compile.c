@@ -1,4 +1,4 @@
-/* `tilewright compile`: one kernel of a file, to text or to an object and its header. */
+/* `tilewright compile`: one kernel of a file, to one stage or to code and its header. */
 #include "files.h"
 #include "signature.h"
 #include "subcommand.h"
@@ -26,10 +26,23 @@ typedef struct {
     tw_exported exported;
 } compilation;
 
-static void print_names(const char *(*name_at)(size_t index))
+static bool is_gpu(const char *target)
 {
-    for (size_t i = 0; name_at(i); i++)
-        printf("%s%s", i ? ", " : "", name_at(i));
+    return target && strncmp(target, "sm_", strlen("sm_")) == 0;
+}
+
+static void print_targets(bool gpus)
+{
+    for (size_t i = 0, count = 0; tw_target_name(i); i++) {
+        if (is_gpu(tw_target_name(i)) == gpus)
+            printf("%s%s", count++ ? ", " : "", tw_target_name(i));
+    }
+}
+
+static void print_stages(const char *target)
+{
+    for (size_t i = 0; tw_target_stage_name(target, i); i++)
+        printf("%s%s", i ? ", " : "", tw_target_stage_name(target, i));
 }
 
 static void print_help(void)
@@ -42,13 +55,17 @@ static void print_help(void)
            "  -s, --signature LIST  for each parameter, in order or as NAME=ITEM, either a type\n"
            "                        or a constant to compile in: '*fp32, i32, BLOCK=1024'\n"
            "  -t, --target NAME     ");
-    print_names(tw_target_name);
-    printf(" (default: this processor)\n"
-           "  -e, --emit KIND       object (the default), ir, or the text after one stage:\n"
+    print_targets(false);
+    printf(" (default: this processor), or a GPU:\n"
            "                        ");
-    print_names(tw_stage_name);
-    printf("\n  -o, --output FILE     (default: NAME.o, or standard output for text)\n"
-           "      --header FILE     the object's C header (default: the output, ending in .h)\n"
+    print_targets(true);
+    printf("\n  -e, --emit KIND       object (the default), ir, or the text after one stage:\n"
+           "                        ");
+    print_stages(NULL);
+    printf("\n                        for a GPU: c (the default), cubin, ir, ");
+    print_stages("sm_80");
+    printf("\n  -o, --output FILE     (default: NAME.o, NAME.c, NAME.cubin, or standard output)\n"
+           "      --header FILE     the code's C header (default: the output, ending in .h)\n"
            "      --launcher NAME   the header's function (default: launch_NAME)\n"
            "      --no-overlap      promise that no argument overlaps one that is stored to,\n"
            "                        which can make the kernel faster\n\n"
@@ -59,15 +76,22 @@ static void print_help(void)
 
 static bool choose_stage(compilation *job)
 {
-    if (!job->emit || strcmp(job->emit, "object") == 0)
+    const char *target = job->options.target;
+    const char *code = is_gpu(target) ? "c" : "object";
+    if (!job->emit || strcmp(job->emit, code) == 0)
         return true;
     job->options.stage = strcmp(job->emit, "ir") == 0 ? "optimised" : job->emit;
-    for (size_t i = 0; tw_stage_name(i); i++) {
-        if (strcmp(job->options.stage, tw_stage_name(i)) == 0)
-            return (!job->header && !job->options.launcher) ||
-                   cli_complain("--header and --launcher go only with --emit object");
-    }
-    return cli_complain("cannot emit '%s'; use ir, llvm, asm or object", job->emit);
+    bool is_known = is_gpu(target) && strcmp(job->emit, "cubin") == 0;
+    for (size_t i = 0; tw_target_stage_name(target, i); i++)
+        is_known |= strcmp(job->options.stage, tw_target_stage_name(target, i)) == 0;
+    if (is_known)
+        return (!job->header && !job->options.launcher) ||
+               cli_complain("--header and --launcher go only with --emit %s", code);
+    if (is_gpu(target))
+        return cli_complain("cannot emit '%s' for a GPU; use ir, ptx, cubin or c", job->emit);
+    return cli_complain("cannot emit '%s' for a processor; use ir, llvm, asm or object, or name a "
+                        "GPU with --target",
+                        job->emit);
 }
 
 static bool out_of_memory(void)
@@ -81,23 +105,32 @@ static char *with_ending(const char *stem, size_t size, const char *ending)
     return asprintf(&path, "%.*s%s", (int)size, stem, ending) < 0 ? NULL : path;
 }
 
-static bool choose_object_paths(compilation *job)
+static bool choose_output(compilation *job, const char *ending)
 {
     if (!job->output)
         job->output = job->default_output =
-            with_ending(job->kernel_name, strlen(job->kernel_name), ".o");
+            with_ending(job->kernel_name, strlen(job->kernel_name), ending);
     if (!job->output)
         return out_of_memory();
+    return strcmp(job->output, "-") != 0 || !isatty(STDOUT_FILENO) ||
+           cli_complain("compiled code is not for a terminal; name a file with --output");
+}
+
+static bool choose_paths(compilation *job)
+{
+    if (job->options.stage)
+        return strcmp(job->options.stage, "cubin") != 0 || choose_output(job, ".cubin");
+    const char *ending = is_gpu(job->options.target) ? ".c" : ".o";
+    if (!choose_output(job, ending))
+        return false;
     size_t size = strlen(job->output);
-    if (!job->header && (size < 2 || strcmp(job->output + size - 2, ".o") != 0))
-        return cli_complain("'%s' does not end in .o, so name the header with --header",
-                            job->output);
+    if (!job->header && (size < 2 || strcmp(job->output + size - 2, ending) != 0))
+        return cli_complain("'%s' does not end in %s, so name the header with --header",
+                            job->output, ending);
     if (!job->header)
         job->header = job->default_header = with_ending(job->output, size - 2, ".h");
     if (!job->header)
         return out_of_memory();
-    if (strcmp(job->output, "-") == 0 && isatty(STDOUT_FILENO))
-        return cli_complain("an object is not for a terminal; name a file with --output");
     return !cli_is_same_file(job->output, job->header) ||
            cli_complain("'%s' cannot be both the object and its header", job->output);
 }
@@ -127,8 +160,8 @@ static bool read_arguments(compilation *job, const char *const *arguments)
                      job->file ? "a kernel with --kernel" : "a file to compile");
         return false;
     }
-    if (!choose_stage(job) || (!job->options.stage && !choose_object_paths(job)) ||
-        !spares_source(job, job->output) || !spares_source(job, job->header))
+    if (!choose_stage(job) || !choose_paths(job) || !spares_source(job, job->output) ||
+        !spares_source(job, job->header))
         return false;
     job->signature_copy = strdup(job->signature_text ? job->signature_text : "");
     return job->signature_copy ? cli_signature_read(&job->signature, job->signature_copy)

@@ -38,7 +38,7 @@ static bool is_word(const char *word, size_t size, const char *name)
     return strlen(name) == size && memcmp(word, name, size) == 0;
 }
 
-/* Triton's hints, :1 and :16, promise things that code for a CPU has no use for. */
+/* Of Triton's hints, :16 matters only to a GPU, and :1 is served by giving the constant. */
 static bool read_type(const char *word, size_t size, tw_arg *value)
 {
     const char *hint = memchr(word, ':', size);
@@ -53,6 +53,7 @@ static bool read_type(const char *word, size_t size, tw_arg *value)
         if (is_word(word, size, tw_dtype_name(dtype)) || is_word(word, size, "i1")) {
             *value = is_pointer ? tw_arg_pointer_type(dtype) : tw_arg_type(dtype);
             value->as.type.is_const = is_const;
+            value->as.type.is_multiple_of_16 = hint && is_word(hint, hint_size, ":16");
             return true;
         }
     }

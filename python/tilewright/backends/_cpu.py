@@ -3,10 +3,10 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from .. import _native, knobs
+from .. import _devices, _native, knobs
 from .compiler import BaseBackend, GPUTarget
 from .driver import DriverBase
 
@@ -58,6 +58,12 @@ class _Utilities:
         }
 
 
+def _run_once(fn: Callable[[], object], quantiles: Sequence[float] = (), **_: object) -> Any:
+    """Every configuration is checked and all tie, so the first that fits the chip is chosen."""
+    fn()
+    return [1.0] * len(quantiles) if quantiles else 1.0
+
+
 class CPUDriver(DriverBase):
     """One device, whose launches have finished when they return."""
 
@@ -82,7 +88,9 @@ class CPUDriver(DriverBase):
         return torch.device("cpu")
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        from ..testing import do_bench
+        from ..testing import _bench_on
 
+        if _devices.checks_gpu_code():
+            return _run_once
         # A CPU has no clocks to ramp up, so brief runs rank configurations well enough.
-        return functools.partial(do_bench, warmup=5, rep=25)
+        return functools.partial(_bench_on, self, warmup=5, rep=25)

@@ -1,7 +1,7 @@
 """NVIDIA GPUs."""
 
 import dataclasses
-import os
+import functools
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -70,7 +70,7 @@ class CUDADriver(DriverBase):
 
     @classmethod
     def is_active(cls) -> bool:
-        if os.environ.get("TILEWRIGHT_SIMULATE") or knobs.runtime.interpret:
+        if _devices.checks_gpu_code() or knobs.runtime.interpret:
             return False
         torch = sys.modules.get("torch")
         lacks_cuda = torch is not None and torch.version.cuda is None
@@ -112,6 +112,6 @@ class CUDADriver(DriverBase):
         cache.zero_()
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        from ..testing import do_bench
+        from ..testing import _bench_on
 
-        return do_bench
+        return functools.partial(_bench_on, self)

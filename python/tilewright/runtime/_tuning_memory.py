@@ -4,10 +4,11 @@ import contextlib
 import enum
 import functools
 import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .. import _native
+from .. import _devices, _native
 from ..language._builtins import name_of_builtin
 from ..language._constexpr import unwrap
 from ..language._types import dtype
@@ -48,8 +49,19 @@ def _processor() -> str:
     return ""
 
 
+def _hardware(driver: Any) -> tuple[object, ...]:
+    if driver.get_current_target().backend != "cuda":
+        return _processor(), _native.thread_count()
+    gpu = _native.device_describe(_devices.cuda(driver.get_current_device()))
+    return gpu["name"], gpu["processors"], os.environ.get("TRITON_F32_DEFAULT")
+
+
 def topic_of(
-    kernel: Any, key: Sequence[object], configs: Sequence[Config], arguments: Mapping[str, Any]
+    kernel: Any,
+    key: Sequence[object],
+    configs: Sequence[Config],
+    arguments: Mapping[str, Any],
+    driver: Any,
 ) -> str | None:
     """All that the choice depends on, or None if some of it cannot be written down."""
     # A choice made for other constants might not even compile with these.
@@ -63,7 +75,7 @@ def topic_of(
         spelled = _spell((kernel, key, constants, settings))
     except _UnspeakableError:
         return None
-    return json.dumps(["autotune", _FORMAT, _processor(), _native.thread_count(), spelled])
+    return json.dumps(["autotune", _FORMAT, *_hardware(driver), spelled])
 
 
 def recall(topic: str, configs: Sequence[Config]) -> dict[Config, Any] | None:

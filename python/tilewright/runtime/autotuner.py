@@ -11,12 +11,12 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .. import _native, knobs
+from .. import _devices, _native, knobs
 from ..compiler.errors import CompileTimeAssertionFailure
 from . import _tuning_memory
 from ._config import Config
 from ._progress import progress_line
-from .driver import driver
+from .driver import driver, driver_for
 from .errors import AutotunerError, OutOfResources, PTXASError
 from .jit import JITFunction, KernelInterface
 
@@ -107,6 +107,7 @@ class Autotuner(_Wrapper):
     """A kernel that times its configurations once for each key, then launches the fastest."""
 
     _indexed_keys: list[str] | None = None
+    _tuning_driver: Any = None  # while tuning: the one for the device that the arguments are on
 
     def __init__(
         self,
@@ -221,6 +222,10 @@ class Autotuner(_Wrapper):
             return max(1, int(top_k * available))
         raise TypeError(f"top_k is {top_k!r}; it must be a positive int or a float from 0 to 1")
 
+    @property
+    def _driver(self) -> Any:
+        return self._tuning_driver or driver.active
+
     def _by_name(self, args: Sequence[Any]) -> _Arguments:
         return dict(zip(self.arg_names, args, strict=False))
 
@@ -243,9 +248,10 @@ class Autotuner(_Wrapper):
             if key not in self.cache:
                 self.nargs = self._by_name(args)
                 try:
+                    self._tuning_driver = driver_for((*args, *kwargs.values()))
                     self.cache[key], is_recalled = self._tune(key, args, kwargs)
                 finally:
-                    self.nargs = None
+                    self.nargs = self._tuning_driver = None
                 self._report(key, is_recalled)
             return self.cache[key]
 
@@ -290,8 +296,9 @@ class Autotuner(_Wrapper):
     ) -> tuple[dict[Config, Any], bool]:
         kernel = _jit_function(self.fn)
         topic = None
-        if self.cache_results and kernel is not None:
-            topic = _tuning_memory.topic_of(kernel, key, configs, {**self._by_name(args), **kwargs})
+        if self.cache_results and kernel is not None and not _devices.checks_gpu_code():
+            named = {**self._by_name(args), **kwargs}
+            topic = _tuning_memory.topic_of(kernel, key, configs, named, self._driver)
         if topic and (recalled := _tuning_memory.recall(topic, configs)):
             return recalled, True
         timings = {}
@@ -305,7 +312,8 @@ class Autotuner(_Wrapper):
 
     def _distinct_on_device(self, configs: list[Config]) -> list[Config]:
         """The first of each group of configurations that come to the same machine code."""
-        on_cpu = driver.active.get_current_target().backend == "cpu"
+        reports_cpu = self._driver.get_current_target().backend == "cpu"
+        on_cpu = reports_cpu and not _devices.checks_gpu_code()
         ignored = _GPU_OPTIONS.difference(self.arg_names) if on_cpu else frozenset()
         firsts: dict[object, Config] = {}
         for config in configs:
@@ -345,7 +353,7 @@ class Autotuner(_Wrapper):
     def _time_with_driver(self, launch: Callable[[], None], quantiles: Sequence[float]) -> Any:
         durations = {"warmup": self.num_warmups, "rep": self.num_reps}
         given = {name: value for name, value in durations.items() if value is not None}
-        return driver.active.get_benchmarker()(launch, quantiles=quantiles, **given)
+        return self._driver.get_benchmarker()(launch, quantiles=quantiles, **given)
 
     def _buffers(self, names: list[str], named: _Arguments) -> _Arguments:
         for name in names:

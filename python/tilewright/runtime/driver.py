@@ -3,7 +3,9 @@ wherever its arrays are."""
 
 import functools
 import os
+from collections.abc import Iterable
 
+from .. import _devices
 from ..backends import DriverBase, backends
 
 
@@ -29,3 +31,15 @@ class DriverConfig:
 
 
 driver = DriverConfig()
+
+
+def driver_for(arguments: Iterable[object]) -> DriverBase:
+    """The active driver, unless a launch with these arguments would run on another device."""
+    kinds = set(map(_devices.kind_of, arguments))
+    active = driver.active
+    for kind, name in (("cuda", "nvidia"), ("cpu", "cpu")):
+        if kind in kinds:
+            return (
+                active if active.get_current_target().backend == kind else backends[name].driver()
+            )
+    return active
