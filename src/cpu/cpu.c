@@ -58,8 +58,11 @@ static tw_image describe(const tw_plan *plan)
 
 tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_request *request)
 {
-    tw_expand_options expansion = {request->scalar_body, request->features->converts_fp16,
-                                   request->features->scales};
+    tw_expand_options expansion = {
+        .scalar_body = request->scalar_body,
+        .converted = request->features->converts_fp16 ? 1U << TW_F16 : 0,
+        .scales = request->features->scales,
+    };
     check_size(c, kernel->body, &(tally){0});
     kernel = tw_pass_checked(c, tw_pass_emulate_ptx(c, kernel), "emulate PTX", request->verify);
     kernel = tw_pass_checked(c, tw_pass_spell_blocks(c, kernel), "spell blocks", request->verify);

@@ -1,6 +1,7 @@
 #include "cpu/prepare.h"
 
 #include "cpu/lower.h"
+#include "pass/atomics.h"
 #include "pass/lanewise.h"
 #include "pass/rewrite.h"
 
@@ -48,54 +49,9 @@ static void orient_access(tw_rewriter *r, const tw_op *op)
     r->copies[op->results[0]->id] = tw_ir_permute(r->b, loaded, order);
 }
 
-/* `operands` are those of an `atomic`, or of an `atomic_cas` if there are four. */
-static tw_value *append_atomic(tw_builder *b, tw_value *const *operands, int count, int64_t kind)
+static tw_atomic_form strongest(int64_t kind)
 {
-    int64_t attributes[] = {kind, TW_ORDER_ACQUIRE_RELEASE, TW_SCOPE_SYSTEM};
-    bool compares = count > TW_ACCESS_EXPECTED;
-    tw_op_spec spec = {
-        .code = compares ? TW_OP_ATOMIC_CAS : TW_OP_ATOMIC,
-        .operands = operands,
-        .operand_count = count,
-        .types = &operands[TW_ACCESS_VALUE]->type,
-        .result_count = 1,
-        .attributes = attributes + compares,
-        .attribute_count = TW_COUNT_OF(attributes) - compares,
-    };
-    return tw_ir_append(b, &spec)->results[0];
-}
-
-static tw_value *as_integer(tw_builder *b, tw_value *x, tw_dtype dtype)
-{
-    return x->type.dtype == TW_BOOL ? tw_ir_cast(b, x, dtype)
-                                    : tw_ir_bitcast(b, x, tw_type_scalar(dtype));
-}
-
-static tw_value *atomic_on_bits(tw_builder *b, tw_value *const *operands, int count, int64_t kind,
-                                bool is_signed)
-{
-    tw_type type = operands[TW_ACCESS_VALUE]->type;
-    tw_dtype dtype = tw_dtype_integer((int)tw_dtype_size(type.dtype) * 8, is_signed);
-    tw_value *bits[4] = {tw_ir_bitcast(b, operands[TW_ACCESS_POINTER], tw_type_pointer(dtype)),
-                         operands[TW_ACCESS_MASK]};
-    for (int i = TW_ACCESS_VALUE; i < count; i++)
-        bits[i] = as_integer(b, operands[i], dtype);
-    tw_value *old = append_atomic(b, bits, count, kind);
-    return type.dtype == TW_BOOL ? tw_ir_cast(b, old, TW_BOOL) : tw_ir_bitcast(b, old, type);
-}
-
-/* Floats order as signed integers while positive, and as unsigned ones in reverse while negative.
- */
-static tw_value *atomic_float_extreme(tw_builder *b, tw_value *const *operands, int64_t kind)
-{
-    tw_value *value = operands[TW_ACCESS_VALUE];
-    tw_value *bits = as_integer(b, value, tw_dtype_integer(tw_dtype_bits(value->type.dtype), true));
-    tw_value *negative = tw_ir_binary(b, TW_OP_LT, bits, tw_ir_integer(b, bits->type, 0));
-    tw_value *masked[] = {operands[TW_ACCESS_POINTER], tw_ir_not(b, negative), value};
-    tw_value *if_positive = atomic_on_bits(b, masked, 3, kind, true);
-    masked[TW_ACCESS_MASK] = negative;
-    int64_t opposite = kind == TW_ATOMIC_MAX ? TW_ATOMIC_MIN : TW_ATOMIC_MAX;
-    return tw_ir_select(b, negative, atomic_on_bits(b, masked, 3, opposite, false), if_positive);
+    return (tw_atomic_form){kind, TW_ORDER_ACQUIRE_RELEASE, TW_SCOPE_SYSTEM};
 }
 
 /* Guesses the old value, and goes on with each one found until the exchange succeeds. */
@@ -106,10 +62,10 @@ static tw_value *atomic_sum_by_exchange(tw_builder *b, tw_value *const *operands
     tw_value *guess = retry.guess;
     tw_value *exchange[] = {operands[TW_ACCESS_POINTER], operands[TW_ACCESS_MASK],
                             tw_ir_binary(b, TW_OP_ADD, guess, value), guess};
-    tw_value *found = atomic_on_bits(b, exchange, 4, 0, false);
+    tw_value *found = tw_atomic_on_bits(b, exchange, 4, strongest(TW_ATOMIC_EXCHANGE), false);
     tw_dtype bits = tw_dtype_integer(tw_dtype_bits(value->type.dtype), false);
-    tw_value *missed =
-        tw_ir_binary(b, TW_OP_NE, as_integer(b, found, bits), as_integer(b, guess, bits));
+    tw_value *missed = tw_ir_binary(b, TW_OP_NE, tw_atomic_to_bits(b, found, bits),
+                                    tw_atomic_to_bits(b, guess, bits));
     return tw_ir_retry_end(b, &retry, missed, found);
 }
 
@@ -121,11 +77,12 @@ static tw_value *scalar_atomic(tw_builder *b, const tw_op *op, tw_value *const *
     if (dtype == TW_BOOL && kind == TW_ATOMIC_ADD)
         kind = TW_ATOMIC_XOR;
     if (!tw_dtype_is_float(dtype) || kind == TW_ATOMIC_EXCHANGE)
-        return atomic_on_bits(b, operands, op->operand_count, kind, tw_dtype_is_signed(dtype));
+        return tw_atomic_on_bits(b, operands, op->operand_count, strongest(kind),
+                                 tw_dtype_is_signed(dtype));
     if (kind != TW_ATOMIC_ADD)
-        return atomic_float_extreme(b, operands, kind);
+        return tw_atomic_float_extreme(b, operands, strongest(kind));
     return tw_dtype_is_narrow(dtype) ? atomic_sum_by_exchange(b, operands)
-                                     : append_atomic(b, operands, 3, kind);
+                                     : tw_atomic_append(b, operands, 3, strongest(kind));
 }
 
 static bool sums_along_rows(const preparer *p, const tw_op *op)

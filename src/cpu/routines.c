@@ -1,5 +1,6 @@
 /* Steps that work on whole tiles in scratch, most of them by calling a routine of cpu_abi.h. */
 #include "cpu/lower.h"
+#include "ir/text.h"
 
 enum {
     /* For the estimate of work. */
@@ -122,10 +123,7 @@ static void leave(tw_lowering *l)
 
 void tw_lower_fault(tw_lowering *l, const tw_op *assertion)
 {
-    const tw_loc *loc = tw_loc_outside_prelude(assertion->loc);
-    const char *message = assertion->text;
-    if (loc)
-        message = tw_format(l->b->c, "%s:%d:%d: %s", loc->file, loc->line, loc->column, message);
+    const char *message = tw_assertion_message(l->b->c, assertion);
     tw_value *arguments[5] = {l->context, emit_string(l, message)};
     for (int axis = 0; axis < TW_COUNT_OF(l->program); axis++)
         arguments[2 + axis] = tw_ir_cast(l->b, l->program[axis], TW_I64);

@@ -261,3 +261,11 @@ const char *tw_op_text(tw_compiler *c, const tw_function *function, const tw_op 
     print_head(&p, op, true);
     return tw_text_string(&out);
 }
+
+const char *tw_assertion_message(tw_compiler *c, const tw_op *assertion)
+{
+    const tw_loc *loc = tw_loc_outside_prelude(assertion->loc);
+    if (!loc)
+        return assertion->text;
+    return tw_format(c, "%s:%d:%d: %s", loc->file, loc->line, loc->column, assertion->text);
+}

@@ -33,6 +33,8 @@ tw_function *tw_ir_parse(tw_compiler *c, const char *file, const char *text, siz
 /* One op with its operands' types, numbered as in tw_ir_print. Only what precedes the op in the
    function need be sound. */
 const char *tw_op_text(tw_compiler *c, const tw_function *function, const tw_op *op);
+/* What a failed `assert` reports, with its position. */
+const char *tw_assertion_message(tw_compiler *c, const tw_op *assertion);
 /* As in "fp32", "*fp16" or "i32[64, 32]". */
 const char *tw_type_text(tw_compiler *c, tw_type type);
 

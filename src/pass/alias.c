@@ -36,6 +36,12 @@ static void insert(uint64_t *set, int origin)
     set[origin / WORD_BITS] |= UINT64_C(1) << (origin % WORD_BITS);
 }
 
+static void insert_unknown(tw_aliases *a, uint64_t *set)
+{
+    a->changed |= !has(set, unknown_origin(a));
+    insert(set, unknown_origin(a));
+}
+
 static void unite(tw_aliases *a, uint64_t *set, const tw_value *from)
 {
     const uint64_t *more = origins_of(a, from);
@@ -105,10 +111,21 @@ static void flow_through_plain(tw_aliases *a, const tw_op *op)
         derived |= op->operands[i]->type.dtype == TW_POINTER;
         flow(a, result, op->operands[i]);
     }
-    if ((accesses || !derived) && !has(origins_of(a, result), unknown_origin(a))) {
-        insert(origins_of(a, result), unknown_origin(a));
-        a->changed = true;
-    }
+    if (accesses || !derived)
+        insert_unknown(a, origins_of(a, result));
+}
+
+/* Assembly may read, write or hand back whatever it is given an address of. */
+static void flow_through_assembly(tw_aliases *a, const tw_op *op)
+{
+    for (int i = 0; i < op->operand_count; i++)
+        unite(a, a->escaped, op->operands[i]);
+    for (int i = 0; i < op->result_count; i++)
+        if (op->results[i]->type.dtype == TW_POINTER)
+            insert_unknown(a, origins_of(a, op->results[i]));
+    insert_unknown(a, a->read);
+    if (op->code == TW_OP_IMPURE_ASM)
+        insert_unknown(a, a->written);
 }
 
 static void flow_through(tw_aliases *a, const tw_region *region)
@@ -120,6 +137,8 @@ static void flow_through(tw_aliases *a, const tw_region *region)
             flow_through_control(a, op);
         else if (op->regions[0])
             flow_through_lanes(a, op);
+        else if (op->code == TW_OP_ASM || op->code == TW_OP_IMPURE_ASM)
+            flow_through_assembly(a, op);
         else
             flow_through_plain(a, op);
     }

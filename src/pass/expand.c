@@ -82,7 +82,7 @@ static tw_value *widen(tw_rewriter *r, tw_value *x)
     if (!tw_dtype_is_narrow(dtype))
         return x;
     uint64_t constant = 0;
-    if (tw_value_constant(x, &constant) || (dtype == TW_F16 && e->options->converts_fp16))
+    if (tw_value_constant(x, &constant) || e->options->converted >> dtype & 1)
         return tw_ir_cast(r->b, x, TW_F32);
     tw_value *bits = tw_ir_bitcast(r->b, x, bits_type(dtype));
     return call_body(r, tw_format(r->b->c, "from_%s", tw_dtype_name(dtype)), &bits, 1);
@@ -114,7 +114,7 @@ static tw_value *convert(tw_rewriter *r, tw_value *x, tw_dtype to, tw_rounding r
         x = to == TW_BF16 ? integer_for_bf16(r->b, x) : tw_ir_cast(r->b, x, TW_F32);
     if (x->type.dtype == TW_F64 && (to_zero || tw_dtype_is_narrow(to)))
         x = call_body(r, to_zero ? "to_fp32_toward_zero" : "to_fp32_odd", &x, 1);
-    if (!tw_dtype_is_narrow(to) || (to == TW_F16 && !to_zero && e->options->converts_fp16))
+    if (!tw_dtype_is_narrow(to) || (!to_zero && e->options->converted >> to & 1))
         return tw_ir_cast(r->b, x, to);
     const char *name =
         tw_format(r->b->c, "to_%s%s", tw_dtype_name(to), to_zero ? "_toward_zero" : "");
@@ -128,6 +128,13 @@ static tw_value *change_sign_bit(tw_builder *b, tw_opcode code, tw_value *x)
     bits = code == TW_OP_NEG ? tw_ir_binary(b, TW_OP_XOR, bits, sign)
                              : tw_ir_binary(b, TW_OP_AND, bits, tw_ir_not(b, sign));
     return tw_ir_bitcast(b, bits, x->type);
+}
+
+static bool needs_body(const expander *e, const tw_op *op, tw_dtype dtype)
+{
+    if (op->code == TW_OP_MATH)
+        return dtype != TW_F32 || !e->options->computes || !e->options->computes(op->text);
+    return op->code == TW_OP_REM && tw_dtype_is_float(dtype);
 }
 
 static const char *body_name(const expander *e, const tw_op *op)
@@ -160,7 +167,7 @@ static tw_value *expand_elementwise(tw_rewriter *r, const tw_op *op)
         working.dtype = tw_dtype_is_narrow(type.dtype) ? wide : type.dtype;
     }
     tw_value *result = NULL;
-    if (op->code == TW_OP_MATH || (op->code == TW_OP_REM && tw_dtype_is_float(dtype))) {
+    if (needs_body(r->state, op, operands[0]->type.dtype)) {
         result = call_body(r, body_name(r->state, op), operands, op->operand_count);
     } else {
         tw_op_spec spec = tw_rewrite_spec(r->b->c, op, operands);

@@ -33,12 +33,15 @@ typedef tw_function *tw_body_supplier(tw_compiler *c, const char *name, const tw
 
 typedef struct tw_expand_options {
     tw_body_supplier *scalar_body;
-    bool converts_fp16; /* the target casts between fp16 and fp32 itself */
+    unsigned converted; /* a bit for each narrow dtype that the target casts to and from fp32 */
     bool scales;        /* it has an instruction for `scale` */
+    /* If set, tells the `math` ops on fp32 that the target has instructions for. */
+    bool (*computes)(const char *name);
 } tw_expand_options;
 
-/* Leaves no `math`, no float `rem`, and no arithmetic or cast on narrow floats. Scalar bodies
-   become element-wise ops on tiles; the `map` ops that remain must run lane by lane. */
+/* Leaves no float `rem`, no arithmetic on narrow floats, and only the casts and `math` that the
+   target has. Scalar bodies become element-wise ops on tiles; the `map` ops that remain must run
+   lane by lane. */
 tw_function *tw_pass_expand(tw_compiler *c, const tw_function *kernel,
                             const tw_expand_options *options);
 

@@ -15,7 +15,7 @@ from .math_calls import (
 
 
 def exp(arg0):
-    return _call_unary("exp", arg0)
+    return _call_unary("accurate_exp", arg0)
 
 
 def exp2(arg0):

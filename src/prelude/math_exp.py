@@ -71,6 +71,11 @@ def _exp_body(x):
     return _scale(_polynomial(r, _EXP_32, _EXP_64), rounded)
 
 
+def _accurate_exp_body(x):
+    """For `libdevice`. A GPU has a quicker `exp`, whose error grows with x."""
+    return _exp_body(x)
+
+
 def _exp2_body(x):
     x = _at_most(_at_least(x, _pick(x, -254.0, -2046.0)), _pick(x, 129.0, 1025.0))
     rounded = x + _exponent_rounder(x)

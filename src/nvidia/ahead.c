@@ -1,0 +1,142 @@
+#include "nvidia/ahead.h"
+
+#include "nvidia/coalesce.h"
+#include "pass/alias.h"
+
+#include <string.h>
+
+typedef struct {
+    tw_generator *g;
+    const tw_region *body;
+    tw_values written; /* the pointers that the loop writes through */
+} finder;
+
+/* False if a load may not move across something in the region. */
+static bool collect_writes(finder *f, const tw_region *region)
+{
+    TW_EACH_OP (op, region) {
+        if (op->code == TW_OP_FOR && tw_op_is_control(region->owner))
+            return false;
+        for (int i = 0; i < tw_op_region_count(op); i++)
+            if (!collect_writes(f, op->regions[i]))
+                return false;
+        /* What an atomic acquires cannot matter if nothing looks at its result. */
+        bool is_blind = op->code == TW_OP_ATOMIC && !f->g->use_counts[op->results[0]->id];
+        if (op->code == TW_OP_STORE || is_blind)
+            TW_PUSH(f->g->c, &f->written, op->operands[TW_ACCESS_POINTER]);
+        else if (tw_op_has(op, TW_ORDERS) || (op->code == TW_OP_LOAD && op->attributes[0]))
+            return false;
+    }
+    return true;
+}
+
+/* Whether the op may also run for a trip that never comes, given a guard on its loads. */
+static bool can_run_early(const finder *f, const tw_op *op)
+{
+    for (int i = 0; op->code == TW_OP_LOAD && i < f->written.count; i++)
+        if (tw_aliases_may_overlap(f->g->aliases, op->operands[0], f->written.items[i]))
+            return false;
+    for (int i = 0; op->code == TW_OP_IF && i < 2; i++)
+        TW_EACH_OP (inner, op->regions[i])
+            if (!can_run_early(f, inner))
+                return false;
+    return op->code == TW_OP_LOAD || op->code == TW_OP_IF || op->operand_count == 0 ||
+           tw_op_has(op, TW_ELEMENTWISE) || tw_op_moves_elements(op);
+}
+
+/* Marks what the load's operands come from. False if some of it cannot run early. */
+static bool mark_sources(const finder *f, const tw_op *load, bool *is_needed)
+{
+    tw_values pending = {0};
+    for (const tw_op *op = load; op;) {
+        if (!can_run_early(f, op))
+            return false;
+        for (int i = 0; i < op->operand_count; i++)
+            TW_PUSH(f->g->c, &pending, op->operands[i]);
+        tw_op_captures(f->g->c, op, &pending);
+        for (op = NULL; !op && pending.count > 0;) {
+            const tw_value *value = pending.items[--pending.count];
+            if (value->region != f->body || is_needed[value->id])
+                continue;
+            is_needed[value->id] = true;
+            op = value->op;
+            if (!op && value->position > 0)
+                TW_PUSH(f->g->c, &pending, f->body->yields.items[value->position - 1]);
+        }
+    }
+    return true;
+}
+
+/* By id: whether the value becomes an operand of a product, by way of element-wise ops. */
+static bool *find_factors(const finder *f)
+{
+    bool *is_factor = TW_NEW_ARRAY(f->g->c, bool, f->g->value_count);
+    TW_EACH_OP_REVERSED (op, f->body) {
+        bool passes_on = (tw_op_has(op, TW_ELEMENTWISE) || tw_op_moves_elements(op)) &&
+                         op->code != TW_OP_BROADCAST && is_factor[op->results[0]->id];
+        int count = op->code == TW_OP_DOT ? 2 : passes_on ? op->operand_count : 0;
+        for (int i = 0; i < count; i++)
+            is_factor[op->operands[i]->id] = true;
+    }
+    return is_factor;
+}
+
+/* The layout in which the loaded tile is first read from its slot. */
+static tw_layout reader_of(const finder *f, const tw_op *load)
+{
+    for (const tw_op *op = load; op; op = op->next) {
+        for (int side = 0; op->code == TW_OP_DOT && side < 2; side++) {
+            tw_view view;
+            if (tw_rearranged_source(op->operands[side], &view) != load->results[0])
+                continue;
+            tw_dot_plan plan = tw_layout_of_dot(f->g->layouts, op);
+            return tw_view_pull(&view, &plan.operands[side].step);
+        }
+    }
+    return tw_layout_of(f->g->layouts, load->results[0]);
+}
+
+static bool plan_copy(const finder *f, const tw_op *load, tw_early_load *early)
+{
+    const tw_facts *facts = f->g->facts.hoped;
+    tw_type type = load->results[0]->type;
+    uint64_t other = 0;
+    bool fills_with_zero = tw_value_equals(load->operands[TW_ACCESS_MASK], 1) ||
+                           (tw_value_constant(load->operands[TW_ACCESS_VALUE], &other) && !other);
+    if (!type.rank || !fills_with_zero)
+        return false;
+    tw_layout layout = tw_access_best_layout(facts, load, f->g->thread_bits);
+    tw_bit_list vector = tw_access_vector(facts, load, layout.registers);
+    int size = (int)tw_dtype_size(type.dtype);
+    if (size << vector.count < TW_WORD_BYTES)
+        return false;
+    tw_layout reader = reader_of(f, load);
+    *early = (tw_early_load){load, layout, tw_arrangement_choose(&layout, &reader, size, &vector)};
+    return true;
+}
+
+tw_ahead tw_ahead_find(tw_generator *g, const tw_op *loop)
+{
+    finder f = {g, .body = loop->regions[0]};
+    tw_ahead ahead = {0};
+    bool takes_all = loop->attributes[0] > 0;
+    if ((!takes_all && !tw_region_has_op(f.body, TW_OP_DOT)) || !collect_writes(&f, f.body))
+        return ahead;
+    const bool *is_factor = find_factors(&f);
+    size_t count = (size_t)g->value_count;
+    ahead.is_needed = TW_NEW_ARRAY(g->c, bool, count);
+    bool *trial = TW_NEW_ARRAY(g->c, bool, count);
+    /* Backwards, so that a load which others' addresses come from is known as such. */
+    TW_EACH_OP_REVERSED (op, f.body) {
+        tw_early_load early;
+        if (op->code != TW_OP_LOAD || !(takes_all || is_factor[op->results[0]->id]) ||
+            ahead.is_needed[op->results[0]->id] || !plan_copy(&f, op, &early))
+            continue;
+        memcpy(trial, ahead.is_needed, count);
+        if (!mark_sources(&f, op, trial))
+            continue;
+        memcpy(ahead.is_needed, trial, count);
+        TW_PUSH(g->c, &ahead.loads, early);
+    }
+    return ahead;
+}

@@ -1,0 +1,99 @@
+/* Follows the touches since the last barrier, and asks for a barrier ahead of one that may meet
+   them. That keeps shared memory free of races, and makes a program's accesses to global memory
+   take effect in order although different threads make them. */
+#include "nvidia/code.h"
+#include "pass/alias.h"
+
+typedef struct {
+    const tw_touch *touch;
+    bool is_stale; /* from an earlier trip, in which its pointer had another value */
+} pending_touch;
+
+typedef TW_LIST(pending_touch) pending;
+
+typedef struct {
+    tw_compiler *c;
+    const tw_aliases *aliases;
+} orderer;
+
+static bool shared_touches_meet(const tw_touch *a, const tw_touch *b)
+{
+    if (a->shared == b->shared && a->in_turn && b->in_turn)
+        return false;
+    return (a->writes || b->writes) && a->shared->offset < b->shared->offset + b->shared->size &&
+           b->shared->offset < a->shared->offset + a->shared->size;
+}
+
+static bool may_meet(const orderer *o, pending_touch earlier, const tw_touch *b)
+{
+    const tw_touch *a = earlier.touch;
+    if (a->shared || b->shared)
+        return a->shared && b->shared && shared_touches_meet(a, b);
+    if (a->synchronises || b->synchronises)
+        return true;
+    if (!a->writes && !b->writes)
+        return false;
+    bool is_lane_for_lane = a->pointer == b->pointer && !earlier.is_stale && a->is_private &&
+                            b->is_private && tw_layout_equal(&a->layout, &b->layout);
+    return !is_lane_for_lane && tw_aliases_may_overlap(o->aliases, a->pointer, b->pointer);
+}
+
+static void merge(const orderer *o, pending *into, const pending *more)
+{
+    int known = into->count;
+    for (int i = 0; i < more->count; i++) {
+        int at = i < known && into->items[i].touch == more->items[i].touch ? i : 0;
+        while (at < known && into->items[at].touch != more->items[i].touch)
+            at++;
+        if (at < known)
+            into->items[at].is_stale |= more->items[i].is_stale;
+        else
+            TW_PUSH(o->c, into, more->items[i]);
+    }
+}
+
+static void follow(const orderer *o, const tw_block *block, pending *state, bool adds);
+
+/* Leaves in `state` what may be pending after the block, which may also be skipped. */
+static void follow_inner(const orderer *o, const tw_block *block, pending *state, bool adds)
+{
+    pending inside = {0};
+    merge(o, &inside, state);
+    follow(o, block, &inside, adds);
+    if (block->repeats && adds) {
+        for (int i = 0; i < inside.count; i++) {
+            const tw_value *pointer = inside.items[i].touch->pointer;
+            for (int j = 0; pointer && j < tw_op_region_count(block->loop); j++)
+                inside.items[i].is_stale |=
+                    tw_region_contains(block->loop->regions[j], pointer->region);
+        }
+        merge(o, state, &inside);
+        follow(o, block, &inside, false);
+    } else {
+        merge(o, state, &inside);
+    }
+}
+
+/* Without `adds`, only checks the block against what is pending already, as for a later trip. */
+static void follow(const orderer *o, const tw_block *block, pending *state, bool adds)
+{
+    pending at_breaks = {0};
+    TW_EACH_LINE (line, block) {
+        if (line->inner)
+            follow_inner(o, line->inner, state, adds);
+        if (line->kind == TW_LINE_BREAK)
+            merge(o, &at_breaks, state);
+        for (int i = 0; line->touch && !line->needs_barrier && i < state->count; i++)
+            line->needs_barrier = may_meet(o, state->items[i], line->touch);
+        if (line->needs_barrier || line->kind == TW_LINE_BARRIER)
+            state->count = 0;
+        if (line->touch && adds && !line->touch->claims)
+            TW_PUSH(o->c, state, (pending_touch){.touch = line->touch});
+    }
+    merge(o, state, &at_breaks);
+}
+
+void tw_code_order(tw_code *code, const tw_aliases *aliases)
+{
+    follow(&(orderer){code->c, aliases}, code->body, &(pending){0}, true);
+}

@@ -1,0 +1,23 @@
+/* What reductions and scans share. A group is one element of each of the op's operands. */
+#ifndef TW_NVIDIA_COMBINE_H
+#define TW_NVIDIA_COMBINE_H
+
+#include "nvidia/emit.h"
+
+typedef tw_reg **tw_group;
+
+tw_group tw_group_at(tw_generator *g, const tw_op *op, const tw_tile *tiles, uint32_t index);
+void tw_group_put(const tw_op *op, const tw_tile *tiles, uint32_t index, tw_group group);
+tw_group tw_group_combine(tw_generator *g, const tw_op *op, tw_group earlier, tw_group later);
+tw_group tw_group_select(tw_generator *g, const tw_op *op, tw_reg *condition, tw_group yes,
+                         tw_group no);
+/* The group of the lane whose number differs in this bit. */
+tw_group tw_group_across(tw_generator *g, const tw_op *op, tw_group group, int lane_bit);
+
+/* A tile for each operand. */
+tw_tile *tw_groups_new(tw_generator *g, const tw_op *op, const tw_layout *layout);
+/* Moves them all with one barrier. */
+tw_tile *tw_groups_convert(tw_generator *g, const tw_op *op, const tw_tile *tiles,
+                           const tw_layout *to);
+
+#endif

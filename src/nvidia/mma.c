@@ -1,0 +1,176 @@
+/* In every mma.sync that we use, a warp makes 16 rows by 8 columns. Four neighbouring lanes share
+   a row, and split its columns in pairs, or its terms in words. */
+#include "nvidia/mma.h"
+
+enum {
+    GROUP_BITS = 2, /* of the lane, within a row */
+    ROW_BITS = 4,
+    COLUMN_BITS = 3,
+    DEPTH_BYTES = 32
+};
+
+int tw_mma_depth(tw_dtype input)
+{
+    return DEPTH_BYTES / (int)tw_dtype_size(input);
+}
+
+bool tw_dot_uses_mma(const tw_op *dot)
+{
+    tw_type left = dot->operands[0]->type;
+    if (left.dtype == TW_F64 || (left.dtype == TW_F32 && dot->attributes[0] != TW_PRECISION_TF32))
+        return false;
+    return left.shape[left.rank - 1] >= tw_mma_depth(left.dtype);
+}
+
+/* Each of these is 0 once no bit is left. */
+static uint32_t take_lowest(uint32_t *mask)
+{
+    uint32_t bit = *mask & -*mask;
+    *mask ^= bit;
+    return bit;
+}
+
+static uint32_t take_highest(uint32_t *mask)
+{
+    uint32_t bit = *mask ^ tw_bits_lowest(*mask, tw_bit_count(*mask) - 1);
+    *mask ^= bit;
+    return bit;
+}
+
+/* The index bits that have no place yet. */
+typedef struct {
+    uint32_t batch;
+    uint32_t rows;
+    uint32_t columns;
+} unplaced;
+
+/* A warp reads its rows of one operand and its columns of the other, so a square is cheapest. */
+static tw_layout fragment_layout(unplaced left, int thread_bits, bool by_rows)
+{
+    tw_layout layout = {.registers = take_lowest(&left.columns)};
+    for (int i = 0; i < TW_LANE_BITS; i++)
+        layout.thread[i] = take_lowest(i < GROUP_BITS ? &left.columns : &left.rows);
+    layout.registers |= take_lowest(&left.rows);
+    for (int i = TW_LANE_BITS; i < thread_bits; i++) {
+        bool is_tall =
+            tw_bit_count(left.rows) + ROW_BITS >= tw_bit_count(left.columns) + COLUMN_BITS;
+        if (left.batch)
+            layout.thread[i] = take_lowest(&left.batch);
+        else if (left.rows && (by_rows || is_tall || !left.columns))
+            layout.thread[i] = take_lowest(&left.rows);
+        else
+            layout.thread[i] = take_highest(&left.columns);
+    }
+    layout.registers |= left.batch | left.rows | left.columns;
+    return layout;
+}
+
+static tw_layout scalar_layout(unplaced left, int thread_bits, bool by_rows)
+{
+    int own_bits = tw_bit_count(left.batch | left.rows | left.columns) - thread_bits;
+    tw_layout layout = {0};
+    for (int i = 0; i < 2 && 2 * i < own_bits; i++)
+        layout.registers |= take_lowest(&left.columns);
+    int vector_bits = tw_bit_count(layout.registers);
+    for (int i = 0; i < thread_bits; i++) {
+        bool is_wide = tw_bit_count(left.columns) + vector_bits > tw_bit_count(left.rows);
+        bool splits_columns = i < 3 || (is_wide && !(by_rows && i >= TW_LANE_BITS));
+        if (left.batch && (i >= TW_LANE_BITS || !(left.rows | left.columns)))
+            layout.thread[i] = take_lowest(&left.batch);
+        else if (left.columns && (splits_columns || !left.rows))
+            layout.thread[i] = take_lowest(&left.columns);
+        else
+            layout.thread[i] = take_lowest(&left.rows);
+    }
+    layout.registers |= left.batch | left.rows | left.columns;
+    return layout;
+}
+
+tw_layout tw_dot_result_layout(const tw_op *dot, int thread_bits, bool by_rows)
+{
+    tw_type type = dot->results[0]->type;
+    unplaced all = {
+        .batch = type.rank == 3 ? tw_axis_mask(type, 0) : 0,
+        .rows = tw_axis_mask(type, type.rank - 2),
+        .columns = tw_axis_mask(type, type.rank - 1),
+    };
+    return tw_dot_uses_mma(dot) ? fragment_layout(all, thread_bits, by_rows)
+                                : scalar_layout(all, thread_bits, by_rows);
+}
+
+static tw_view operand_view(tw_type result, tw_type operand, int summed_axis)
+{
+    tw_view view = {0};
+    for (int axis = 0; axis < result.rank; axis++) {
+        uint32_t own = axis == summed_axis ? 0 : tw_axis_mask(operand, axis);
+        TW_EACH_BIT (bit, tw_axis_mask(result, axis))
+            view.bits[tw_bit_position(bit)] = take_lowest(&own);
+    }
+    return view;
+}
+
+/* The left operand's terms: those within a word, those of the lanes, and the rest. */
+static tw_bit_list order_terms(uint32_t terms, int word_bits, const tw_layout *left)
+{
+    tw_bit_list order = {0};
+    uint32_t across_lanes = left ? terms & (left->thread[0] | left->thread[1]) : 0;
+    if (left && tw_bit_count(across_lanes) == GROUP_BITS &&
+        !(terms & ~across_lanes & ~left->registers)) {
+        tw_bit_list_add(&order, tw_bits_lowest(terms & ~across_lanes, word_bits));
+        tw_bit_list_add(&order, left->thread[0]);
+        tw_bit_list_add(&order, left->thread[1]);
+    }
+    tw_bit_list_add(&order, terms);
+    return order;
+}
+
+tw_dot_plan tw_dot_plan_make(const tw_op *dot, const tw_layout *result, const tw_layout *left)
+{
+    bool uses_mma = tw_dot_uses_mma(dot);
+    tw_type type = dot->results[0]->type;
+    uint32_t size = (uint32_t)tw_dtype_size(dot->operands[0]->type.dtype);
+    int word_bits = uses_mma ? tw_bit_position(TW_WORD_BYTES / size) : 0;
+    uint32_t left_terms = tw_axis_mask(dot->operands[0]->type, type.rank - 1);
+    tw_bit_list order = order_terms(left_terms, word_bits, uses_mma ? left : NULL);
+    int step_bits = tw_bit_position((uses_mma ? DEPTH_BYTES : TW_VECTOR_BYTES) / size);
+    tw_dot_plan plan = {*result, .step_bits = step_bits < order.count ? step_bits : order.count};
+
+    for (int side = 0; side < 2; side++) {
+        tw_dot_operand *operand = &plan.operands[side];
+        tw_type own = dot->operands[side]->type;
+        operand->of_result = operand_view(type, own, type.rank - 1 - side);
+        uint32_t scale = side ? (uint32_t)own.shape[type.rank - 1] : 1;
+        for (int i = 0; i < order.count; i++)
+            tw_bit_list_add(&operand->depth, order.bits[i] * scale);
+
+        tw_layout step = tw_view_pull(&operand->of_result, result);
+        if (uses_mma && side == 1) {
+            /* The right operand's eight columns lie across the groups of lanes. */
+            uint32_t columns = tw_bits_lowest(tw_axis_mask(own, type.rank - 1), COLUMN_BITS);
+            step = tw_layout_without(&step, columns);
+            for (int i = GROUP_BITS; i < TW_LANE_BITS; i++)
+                step.thread[i] = take_lowest(&columns);
+        }
+        for (int i = 0; i < plan.step_bits; i++) {
+            if (uses_mma && i >= word_bits && i < word_bits + GROUP_BITS)
+                step.thread[i - word_bits] = operand->depth.bits[i];
+            else
+                step.registers |= operand->depth.bits[i];
+        }
+        operand->step = step;
+        operand->whole = step;
+        operand->whole.registers |= operand->depth.mask & ~tw_layout_thread_mask(&step);
+    }
+    return plan;
+}
+
+const tw_value *tw_rearranged_source(const tw_value *value, tw_view *view)
+{
+    *view = tw_view_dropping(0);
+    while (tw_value_defined_by(value, TW_OP_RESHAPE) || tw_value_defined_by(value, TW_OP_PERMUTE)) {
+        tw_view next = tw_view_of(value->op);
+        *view = tw_view_then(view, &next);
+        value = value->op->operands[0];
+    }
+    return value;
+}

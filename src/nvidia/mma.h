@@ -1,0 +1,35 @@
+/* The layouts of a `dot`: mma.sync's fragments, or a small block of sums for each thread. */
+#ifndef TW_NVIDIA_MMA_H
+#define TW_NVIDIA_MMA_H
+
+#include "nvidia/layout.h"
+
+/* The terms that one mma.sync sums. */
+int tw_mma_depth(tw_dtype input);
+bool tw_dot_uses_mma(const tw_op *dot);
+
+/* With `by_rows` a warp has whole rows if there are enough, so that the sums can be the left
+   operand of another product without leaving their registers. */
+tw_layout tw_dot_result_layout(const tw_op *dot, int thread_bits, bool by_rows);
+
+typedef struct tw_dot_operand {
+    tw_view of_result; /* the operand's row or column for each element of the result */
+    tw_bit_list depth; /* its index bits along the sum, in the order that both operands take */
+    tw_layout step;    /* what a thread needs for the first step; `origin` gives the others */
+    tw_layout whole;   /* for all the steps */
+} tw_dot_operand;
+
+typedef struct tw_dot_plan {
+    tw_layout result;
+    tw_dot_operand operands[2];
+    int step_bits; /* how many of `depth` one step covers */
+} tw_dot_plan;
+
+/* The terms may be summed in any order, so this picks one that suits `left`, the layout that the
+   left operand has already. That may be NULL. */
+tw_dot_plan tw_dot_plan_make(const tw_op *dot, const tw_layout *result, const tw_layout *left);
+
+/* Follows reshapes and permutations to what they rearrange. `view` maps to that from `value`. */
+const tw_value *tw_rearranged_source(const tw_value *value, tw_view *view);
+
+#endif

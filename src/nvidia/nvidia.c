@@ -1,0 +1,183 @@
+/* The back end's steps in order, and the module around the code. */
+#include "nvidia/nvidia.h"
+
+#include "device/cuda_abi.h"
+#include "nvidia/emit.h"
+#include "nvidia/prepare.h"
+#include "pass/address.h"
+#include "pass/alias.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <string.h>
+
+enum {
+    LONGEST_NAME = 200,
+    /* Users' PTX may need anything, and Triton gives it a recent version. */
+    ASSEMBLY_VERSION = 84
+};
+
+static tw_function *lower(tw_compiler *c, tw_function *kernel, const tw_nvidia_request *request)
+{
+    tw_expand_options expansion = {
+        .scalar_body = request->scalar_body,
+        .converted = 1U << TW_F16 | 1U << TW_BF16,
+        .computes = tw_gen_computes,
+    };
+    if (request->chip->features & TW_CHIP_FP8_CASTS)
+        expansion.converted |= 1U << TW_F8E4NV | 1U << TW_F8E5;
+    bool verify = request->verify;
+    kernel = tw_pass_checked(c, tw_pass_spell_blocks(c, kernel), "spell blocks", verify);
+    kernel = tw_pass_checked(c, tw_nvidia_pad(c, kernel), "pad", verify);
+    kernel = tw_pass_checked(c, tw_nvidia_prepare(c, kernel, request), "prepare", verify);
+    return tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", verify);
+}
+
+/* Our own symbols start with `$` or `%`, so only two others can clash with it. */
+static const char *entry_name(tw_compiler *c, const char *name)
+{
+    size_t size = strlen(name) < LONGEST_NAME ? strlen(name) : LONGEST_NAME;
+    char *entry = tw_arena_string(c, name, size);
+    for (char *at = entry; *at; at++)
+        if ((unsigned char)*at > SCHAR_MAX || !isalnum((unsigned char)*at))
+            *at = '_';
+    bool is_taken = !strcmp(entry, "_") || !strcmp(entry, "vprintf") || !strcmp(entry, "WARP_SZ");
+    return !size || is_taken || isdigit((unsigned char)*entry) ? tw_format(c, "kernel_%s", entry)
+                                                               : entry;
+}
+
+static tw_reg *read_parameter(tw_generator *g, int number, tw_dtype dtype)
+{
+    int size = (int)tw_dtype_size(dtype);
+    tw_reg *word = tw_code_value(g->code, size == 8 ? TW_B64 : TW_B32, "ld.param.u%d %=, [$p%d]",
+                                 8 * size, number);
+    return tw_gen_from_word(g, word, dtype);
+}
+
+/* Returns the bytes of shared memory that the code needs. */
+static int64_t emit_kernel(tw_generator *g, const tw_function *kernel)
+{
+    g->code = TW_NEW(g->c, tw_code);
+    *g->code = tw_code_begin(g->c);
+    g->bindings = TW_NEW_ARRAY(g->c, tw_binding, kernel->value_count);
+    g->guard = tw_code_truth(g->code, true);
+    const tw_values *arguments = &kernel->body->arguments;
+    for (int i = 0; i < arguments->count; i++)
+        tw_gen_bind_scalar(g, arguments->items[i],
+                           read_parameter(g, i, arguments->items[i]->type.dtype));
+    if (tw_region_has_op(kernel->body, TW_OP_ASSERT)) {
+        g->fault = read_parameter(g, arguments->count, TW_POINTER);
+        g->failed = tw_code_variable(g->code, tw_code_truth(g->code, false));
+    }
+    tw_gen_emit_region(g, kernel->body);
+    return tw_code_allocate(g->code);
+}
+
+static void print_signature(tw_text *out, const tw_generator *g, const tw_function *kernel,
+                            const char *entry)
+{
+    const tw_values *arguments = &kernel->body->arguments;
+    tw_text_printf(out, "\n.visible .entry %s(", entry);
+    for (int i = 0; i < arguments->count + (g->fault != NULL); i++) {
+        tw_dtype dtype = i < arguments->count ? arguments->items[i]->type.dtype : TW_POINTER;
+        tw_text_printf(out, "%s\n\t.param .u%d $p%d", i ? "," : "", 8 * (int)tw_dtype_size(dtype),
+                       i);
+    }
+    tw_text_printf(out, "\n)\n.reqntid %d\n", TW_WARP_SIZE * g->request->warps);
+    if (g->request->max_registers)
+        tw_text_printf(out, ".maxnreg %d\n", g->request->max_registers);
+}
+
+static tw_text print_module(tw_generator *g, const tw_function *kernel, const char *entry)
+{
+    tw_text body = {.c = g->c};
+    tw_text files = {.c = g->c};
+    tw_code_print(g->code, &body, g->request->line_table ? &files : NULL);
+
+    tw_text out = {.c = g->c};
+    tw_text_printf(&out, ".version %d.%d\n.target %s\n.address_size 64\n\n%s%s",
+                   g->ptx_version / 10, g->ptx_version % 10, g->request->chip->target,
+                   tw_text_string(&files), tw_text_string(&g->globals));
+    if (g->code->shared.count)
+        tw_text_add(&out, ".extern .shared .align 16 .b8 $shared[];\n");
+    if (g->print_bytes)
+        tw_text_add(&out, ".extern .func (.param .b32 status) vprintf(.param .b64 format, "
+                          ".param .b64 arguments);\n");
+    print_signature(&out, g, kernel, entry);
+    tw_text_add(&out, "{\n");
+    if (g->print_bytes)
+        tw_text_printf(&out, "\t.local .align 8 .b8 $printed[%d];\n", g->print_bytes);
+    tw_text_append(&out, body.data, body.size);
+    tw_text_add(&out, "}\n");
+    return out;
+}
+
+static tw_image describe(const tw_generator *g, const tw_function *kernel)
+{
+    int count = kernel->parameters.count;
+    tw_image_parameter *parameters = TW_NEW_ARRAY(g->c, tw_image_parameter, count);
+    for (int i = 0; i < count; i++) {
+        unsigned effects = tw_aliases_parameter_effects(g->aliases, i);
+        parameters[i] =
+            (tw_image_parameter){.may_read = effects & TW_READS, .may_write = effects & TW_WRITES};
+    }
+    return (tw_image){.name = kernel->name, .parameters = parameters, .parameter_count = count};
+}
+
+static tw_generator analyse(tw_compiler *c, const tw_function *kernel,
+                            const tw_nvidia_request *request)
+{
+    tw_generator g = {
+        .c = c,
+        .request = request,
+        .thread_bits = tw_bit_position((uint32_t)(TW_WARP_SIZE * request->warps)),
+        .most_stages = INT_MAX,
+        .value_count = kernel->value_count,
+        .facts = tw_facts_find(c, kernel),
+        .aliases = tw_aliases_find(c, kernel),
+        .addresses = tw_addresses_find(c, kernel),
+        .use_counts = tw_function_use_counts(c, kernel),
+        .globals = {.c = c},
+        .ptx_version = request->chip->ptx_version,
+    };
+    g.layouts = tw_layouts_assign(c, kernel, g.facts.hoped, g.thread_bits);
+    return g;
+}
+
+tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
+                                    const tw_nvidia_request *request)
+{
+    kernel = lower(c, kernel, request);
+    tw_generator fresh = analyse(c, kernel, request);
+    int limit = request->shared_limit ? request->shared_limit : request->chip->shared_bytes;
+    tw_generator g = fresh;
+    int64_t shared_bytes = emit_kernel(&g, kernel);
+    while (shared_bytes > limit && g.stages_used) {
+        fresh.most_stages = g.stages_used - 1;
+        g = fresh;
+        shared_bytes = emit_kernel(&g, kernel);
+    }
+    if (shared_bytes > limit)
+        tw_status_rethrow(c, tw_fail_resources("shared memory", shared_bytes, limit));
+    tw_code_order(g.code, g.aliases);
+    if (g.has_assembly)
+        tw_gen_need_version(&g, ASSEMBLY_VERSION);
+
+    const char *entry = entry_name(c, kernel->name);
+    tw_text ptx = print_module(&g, kernel, entry);
+    tw_text layouts = {.c = c};
+    if (request->keep_stages)
+        tw_layouts_print(&layouts, g.layouts, kernel);
+    return (tw_nvidia_output){
+        .image = describe(&g, kernel),
+        .entry = entry,
+        .ptx = ptx.data,
+        .ptx_size = ptx.size,
+        .ptx_version = g.ptx_version,
+        .shared_bytes = (int)shared_bytes,
+        .stages = request->stages < g.most_stages ? request->stages : g.most_stages,
+        .asserts = g.fault != NULL,
+        .prints = g.print_bytes > 0,
+        .layouts_text = tw_text_string(&layouts),
+    };
+}

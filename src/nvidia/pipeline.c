@@ -1,0 +1,195 @@
+/* With n slots, a trip waits for its own copies, meets the other warps, and refills the slot that
+   the trip before it read. That one barrier serves both hazards. The loop's counter and carried
+   values have second copies, which run n - 1 trips ahead. */
+#include "nvidia/pipeline.h"
+
+#include "nvidia/ahead.h"
+
+enum {
+    MAX_STAGES = 16,
+    MOST_BYTES_FOR_EXTRA_SLOT = 24 << 10
+};
+
+struct tw_pipeline {
+    const tw_op *loop;
+    tw_ahead ahead;
+    int slots;
+    tw_shared **rings; /* one for each load */
+    tw_tile *state;    /* one for each of the body's arguments; empty if it is not needed */
+    tw_reg *read_slot;
+    tw_reg *write_slot;
+};
+
+static int slot_bytes(const tw_pipeline *p)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        bytes += p->ahead.loads.items[i].arrangement.size;
+    return bytes < INT32_MAX / MAX_STAGES ? (int)bytes : INT32_MAX / MAX_STAGES;
+}
+
+int tw_pipeline_bytes(const tw_pipeline *pipeline)
+{
+    return slot_bytes(pipeline) * pipeline->slots;
+}
+
+static tw_staged slot_of(tw_generator *g, const tw_pipeline *p, int load, tw_reg *slot)
+{
+    const tw_arrangement *arrangement = &p->ahead.loads.items[load].arrangement;
+    tw_reg *offset =
+        tw_code_multiply(g->code, slot, tw_code_word(g->code, (uint32_t)arrangement->size));
+    return (tw_staged){p->rings[load], *arrangement,
+                       tw_code_add(g->code, p->rings[load]->base, offset), .in_turn = true};
+}
+
+static bool is_needed(const tw_pipeline *p, const tw_op *op)
+{
+    for (int i = 0; i < op->result_count; i++)
+        if (p->ahead.is_needed[op->results[i]->id])
+            return true;
+    return false;
+}
+
+/* Starts the copies for the trip that the state describes, and returns the state after it. */
+static tw_tile *start_copies(tw_generator *g, const tw_pipeline *p, tw_reg *exists, tw_reg *slot)
+{
+    const tw_region *body = p->loop->regions[0];
+    for (int i = 0; i < body->arguments.count; i++)
+        if (p->state[i].regs)
+            tw_gen_bind(g, body->arguments.items[i], &p->state[i]);
+    tw_reg *outer_guard = g->guard;
+    g->guard = exists;
+    TW_EACH_OP (op, body)
+        if (is_needed(p, op))
+            tw_gen_emit_op(g, op);
+    for (int i = p->ahead.loads.count - 1; i >= 0; i--) {
+        const tw_early_load *load = &p->ahead.loads.items[i];
+        tw_staged staged = slot_of(g, p, i, slot);
+        g->code->loc = load->op->loc;
+        tw_gen_copy(g, load->op, &load->layout, &staged);
+    }
+    g->guard = outer_guard;
+    g->code->loc = p->loop->loc;
+    tw_code_line(g->code, TW_LINE_EFFECT, "cp.async.commit_group");
+
+    tw_tile *next = TW_NEW_ARRAY(g->c, tw_tile, body->arguments.count);
+    next[0] = tw_tile_new(g, &(tw_layout){0});
+    next[0].regs[0] =
+        tw_gen_integer_op(g, TW_OP_ADD, body->arguments.items[0]->type.dtype, p->state[0].regs[0],
+                          tw_gen_scalar(g, p->loop->operands[TW_FOR_STEP]));
+    for (int i = 1; i < body->arguments.count; i++) {
+        tw_layout layout = tw_layout_of(g->layouts, body->arguments.items[i]);
+        if (p->state[i].regs)
+            next[i] = tw_gen_get(g, body->yields.items[i - 1], &layout);
+    }
+    return next;
+}
+
+/* Triton takes one slot fewer than the stages, and kernels are tuned to fit with that. A single
+   slot overlaps nothing, so it gets a second if that is cheap. */
+static int count_slots(const tw_pipeline *p, int stages)
+{
+    return stages == 2 && slot_bytes(p) <= MOST_BYTES_FOR_EXTRA_SLOT ? 2 : stages - 1;
+}
+
+static tw_reg *has_more_than(tw_generator *g, tw_reg *trips, int count)
+{
+    return tw_code_compare(g->code, TW_OP_LT, false,
+                           tw_code_constant(g->code, trips->kind, (uint64_t)count), trips);
+}
+
+static void fill_first_slots(tw_generator *g, tw_pipeline *p, tw_reg *trips)
+{
+    const tw_values *arguments = &p->loop->regions[0]->arguments;
+    p->state = TW_NEW_ARRAY(g->c, tw_tile, arguments->count);
+    for (int i = 0; i < arguments->count; i++) {
+        tw_layout layout = tw_layout_of(g->layouts, arguments->items[i]);
+        if (i == 0 || p->ahead.is_needed[arguments->items[i]->id])
+            p->state[i] = tw_gen_get(
+                g, p->loop->operands[i ? TW_FOR_CARRIED + i - 1 : TW_FOR_START], &layout);
+    }
+    /* An earlier run of this loop may still be reading. */
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        tw_code_touch(g->code, (tw_touch){.shared = p->rings[i], .writes = true, .claims = true});
+    for (int trip = 0; trip < p->slots - 1; trip++)
+        p->state = start_copies(g, p, has_more_than(g, trips, trip),
+                                tw_code_word(g->code, (uint32_t)trip));
+    for (int i = 0; i < arguments->count; i++) {
+        if (!p->state[i].regs)
+            continue;
+        tw_layout layout = tw_layout_of(g->layouts, arguments->items[i]);
+        tw_tile variables = tw_gen_variables(g, &layout, arguments->items[i]->type.dtype);
+        tw_gen_assign(g, &variables, &p->state[i]);
+        p->state[i] = variables;
+    }
+}
+
+tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips)
+{
+    int64_t stages = loop->attributes[0] > 0 ? loop->attributes[0] : g->request->stages;
+    stages = stages < g->most_stages ? stages : g->most_stages;
+    stages = stages < MAX_STAGES ? stages : MAX_STAGES;
+    if (stages < 2 || g->is_divergent)
+        return NULL;
+    tw_pipeline *p = TW_NEW(g->c, tw_pipeline);
+    *p = (tw_pipeline){loop, .ahead = tw_ahead_find(g, loop)};
+    if (!p->ahead.loads.count)
+        return NULL;
+    g->stages_used = stages > g->stages_used ? (int)stages : g->stages_used;
+    p->slots = count_slots(p, (int)stages);
+    p->rings = TW_NEW_ARRAY(g->c, tw_shared *, p->ahead.loads.count);
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        p->rings[i] = tw_code_shared(g->code, p->ahead.loads.items[i].arrangement.size * p->slots);
+    fill_first_slots(g, p, trips);
+    p->read_slot = tw_code_variable(g->code, tw_code_word(g->code, 0));
+    p->write_slot = tw_code_variable(g->code, tw_code_word(g->code, (uint32_t)p->slots - 1));
+    return p;
+}
+
+static void wait_for_copies(tw_generator *g, int groups_left)
+{
+    tw_code_line(g->code, TW_LINE_EFFECT, "cp.async.wait_group %d", groups_left);
+    tw_code_barrier(g->code);
+}
+
+void tw_pipeline_step(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_updates *updates)
+{
+    tw_code *code = g->code;
+    int count = p->loop->regions[0]->arguments.count;
+    tw_tile slots = {{.registers = 1}, (tw_reg *[]){p->read_slot, p->write_slot}};
+    tw_gen_enter_loop(g, &slots);
+    for (int i = 0; i < count; i++)
+        if (p->state[i].regs)
+            tw_gen_enter_loop(g, &p->state[i]);
+
+    if (p->slots > 1)
+        wait_for_copies(g, p->slots - 2);
+    else
+        tw_code_barrier(code);
+    const tw_tile *next =
+        start_copies(g, p, has_more_than(g, remaining, p->slots - 1), p->write_slot);
+    if (p->slots == 1)
+        wait_for_copies(g, 0);
+
+    for (int i = 0; i < count; i++)
+        if (p->state[i].regs)
+            tw_updates_add(g, updates, &p->state[i], &next[i]);
+    tw_reg *following = tw_code_add(code, p->read_slot, tw_code_word(code, 1));
+    tw_reg *wraps =
+        tw_code_compare(code, TW_OP_EQ, false, following, tw_code_word(code, (uint32_t)p->slots));
+    tw_reg *next_slots[] = {tw_code_select(code, wraps, tw_code_word(code, 0), following),
+                            p->read_slot};
+    tw_updates_add(g, updates, &slots, &(tw_tile){slots.layout, next_slots});
+}
+
+bool tw_pipeline_supplies(tw_generator *g, const tw_pipeline *pipeline, const tw_op *op)
+{
+    for (int i = 0; i < pipeline->ahead.loads.count; i++) {
+        if (pipeline->ahead.loads.items[i].op != op)
+            continue;
+        tw_staged staged = slot_of(g, pipeline, i, pipeline->read_slot);
+        tw_gen_declare(g, op->results[0])->staged = TW_COPY_ARRAY(g->c, tw_staged, &staged, 1);
+        return true;
+    }
+    return false;
+}
