@@ -17,6 +17,7 @@ include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
 include(cmake/Command.cmake)
+include(cmake/Simulator.cmake)
 include(cmake/ReleaseTool.cmake)
 
 if(TILEWRIGHT_LIBRARY)

@@ -1,0 +1,12 @@
+/* Moving registers to and from the bytes of an access. */
+#ifndef TW_SIM_TRANSFER_H
+#define TW_SIM_TRANSFER_H
+
+#include "run/memory.h"
+
+/* The step's inputs from `first` on become consecutive elements of `size` bytes. */
+void sim_access_take_inputs(sim_access *access, int first, int count, int size);
+/* And the other way, to all of its outputs. */
+void sim_access_give_outputs(const sim_access *access, int size);
+
+#endif
