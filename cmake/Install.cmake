@@ -1,5 +1,6 @@
-# Installs the command, the headers and both libraries, with files for pkg-config and for CMake's
-# find_package. All find each other by relative paths, so the installation can be moved.
+# Installs the command, the headers, both libraries and the simulator, with files for pkg-config and
+# for CMake's find_package.
+# All find each other by relative paths, so the installation can be moved.
 
 include(CMakePackageConfigHelpers)
 
@@ -8,6 +9,8 @@ set_target_properties(tilewright_command PROPERTIES EXPORT_NAME command
                                                     INSTALL_RPATH $ORIGIN/${TW_BIN_TO_LIB})
 install(TARGETS tilewright tilewright_runtime tilewright_command EXPORT tilewright
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# Nothing links it: libtilewright opens it from its own folder.
+install(TARGETS tilewright_sim)
 install(DIRECTORY include/tilewright TYPE INCLUDE)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Tilewright)

@@ -8,6 +8,7 @@ set_target_properties(tilewright PROPERTIES LINKER_LANGUAGE C VERSION ${PROJECT_
                                             LIBRARY_OUTPUT_DIRECTORY ${TW_LIB_DIR})
 # Of the tw_ names, only those marked TW_API are visible to begin with.
 tw_export_only(tilewright "tw_*")
+add_dependencies(tilewright tilewright_sim)
 
 add_executable(tilewright_command tools/cli/main.c)
 tw_add_subcommands(tilewright_command ${TW_BIN_TO_INCLUDE} ${TW_BIN_TO_LIB})

@@ -29,6 +29,7 @@ subprocess.run([sys.executable, "-c", "import triton.language"], check=True)' ||
         fail "a package named triton was installed"
     fi
     "$1/bin/tilewright" doctor || fail "the doctor's kernel did not run"
+    TILEWRIGHT_SIMULATE=sm_90 "$1/bin/tilewright" doctor || fail "the simulator did not run"
     "$1/bin/tilewright" compile "$checkout/examples/precompiled/kernels.py" --kernel axpy \
         --signature '*fp32, *fp32, fp32, i32, 1024'
     cc -I. "$checkout/examples/precompiled/main.c" axpy.o $("$1/bin/tilewright" flags)

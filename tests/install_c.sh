@@ -17,6 +17,7 @@ fail() {
 }
 
 tilewright doctor || fail "the doctor's kernel did not run"
+TILEWRIGHT_SIMULATE=sm_90 tilewright doctor || fail "the simulator did not run"
 
 echo "Building through pkg-config"
 PKG_CONFIG_PATH=$(dirname "$(find "$work/moved" -name tilewright.pc)")

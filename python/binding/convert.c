@@ -124,7 +124,8 @@ static bool read_buffer(PyObject *payload, tw_buffer *buffer)
     return !PyErr_Occurred();
 }
 
-/* Either kind of payload ends with the stream that the array is in use on, or None. */
+/* Either kind of payload ends with the stream that the array is in use on: a number, True for
+ * PyTorch's current one, or None for any. */
 static bool convert_buffer(twp_converter *converter, PyObject *payload, tw_arg *arg)
 {
     *arg = tw_arg_of_kind(TW_ARG_BUFFER);
@@ -132,11 +133,14 @@ static bool convert_buffer(twp_converter *converter, PyObject *payload, tw_arg *
     if (!read_buffer(payload, &arg->as.buffer))
         return false;
     PyObject *number = PyTuple_GetItem(payload, PyTuple_Size(payload) - 1);
-    if (number == Py_None || converter->compile_only)
+    int device = arg->as.buffer.device;
+    if (device == TW_CPU || converter->compile_only)
         return true;
+    converter->place.device = device;
+    if (number == Py_None || number == Py_True)
+        return number == Py_None || twp_place_note_torch(&converter->place, device);
     void *stream = PyLong_AsVoidPtr(number);
-    return !PyErr_Occurred() &&
-           twp_place_note_stream(&converter->place, arg->as.buffer.device, stream);
+    return !PyErr_Occurred() && twp_place_note_stream(&converter->place, device, stream);
 }
 
 static bool convert_classified(twp_converter *converter, PyObject *object, place at, tw_arg *arg)

@@ -43,14 +43,15 @@ bool twp_place_settle(twp_place *place, tw_call *call)
 {
     static int device_count;
     call->stream = place->stream;
-    if (place->has_array || call->target)
+    bool lacks_stream = place->device != TW_CPU && !place->has_stream;
+    if ((place->has_array && !lacks_stream) || call->target)
         return true;
     if (!device_count)
         device_count = tw_device_count();
     if (device_count == 1)
         return true;
     unsigned long long stream = 0;
-    PyObject *answer = PyObject_CallNoArgs(twp.default_place);
+    PyObject *answer = PyObject_CallFunction(twp.default_place, "i", place->device);
     bool is_read = answer && PyArg_ParseTuple(answer, "iK", &call->device, &stream);
     Py_XDECREF(answer);
     if (!place->has_stream)

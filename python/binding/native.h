@@ -24,7 +24,7 @@ typedef struct twp_globals {
     PyObject *make_error;
     PyObject *numpy_dtype_code;
     PyObject *same_value;
-    PyObject *default_place; /* gives the device and stream of a launch that has no array */
+    PyObject *default_place; /* gives the device and stream where no array does */
     PyObject *torch_stream;  /* gives PyTorch's current stream on a device */
     bool uses_hooks;
     bool debug;
@@ -62,7 +62,7 @@ typedef struct twp_place {
     bool has_torch_stream;
     bool must_wait; /* an array belongs to another stream than the launch's */
     void *stream;
-    int device; /* the one that `stream` is on */
+    int device; /* of an array that is on a GPU */
 } twp_place;
 
 /* Makes tw_args of Python objects. They borrow from the objects and from `kept`. */

@@ -18,6 +18,7 @@ Answer = tuple[int, object]
 _UNKNOWN_REACH = (0, 0)
 _EMPTY_REACH = (1, 1)
 
+_TORCH_STREAM = True  # as binding/convert.c reads it
 _DLPACK_CUDA_DEVICES = (2, 13)  # kDLCUDA and kDLCUDAManaged
 _TYPE_KINDS = {"i": "int", "u": "uint", "f": "float"}
 
@@ -159,11 +160,8 @@ def _describe_pointer(value: Any, label: str) -> Answer:
     if reach is not _EMPTY_REACH and not reach[0] <= address <= reach[1]:
         reach = _UNKNOWN_REACH
     device = _native.device_of(address) if device is None else device
-    return _native.ARG_BUFFER, (address, code, *reach, device, False, _stream_on(device))
-
-
-def _stream_on(device: int) -> int | None:
-    return None if device == _devices.CPU else _devices.current_stream(device - _devices.cuda(0))
+    stream = _TORCH_STREAM if device != _devices.CPU and _is_torch_tensor(base) else None
+    return _native.ARG_BUFFER, (address, code, *reach, device, False, stream)
 
 
 def _describe_cuda_array(value: Any, interface: Mapping[str, Any], label: str) -> Answer:
@@ -185,7 +183,7 @@ def _describe_cuda_array(value: Any, interface: Mapping[str, Any], label: str) -
     reach = _UNKNOWN_REACH if address else _EMPTY_REACH
     if device == _devices.CPU:
         raise ValueError(f"{label} has __cuda_array_interface__, but its memory is on no GPU")
-    details = (device, bool(read_only), interface.get("stream") or _stream_on(device))
+    details = (device, bool(read_only), interface.get("stream"))
     return _native.ARG_BUFFER, (address, _dtype_code(element), *reach, *details)
 
 

@@ -47,8 +47,10 @@ def kind_of(value: Any) -> str | None:
     return "cuda" if hasattr(value, "__cuda_array_interface__") else None
 
 
-def default_place() -> tuple[int, int]:
-    """The device and stream for a launch whose arguments do not say: those of the active driver."""
+def default_place(device: int = CPU) -> tuple[int, int]:
+    """The device and stream for a launch whose arguments name no stream, and perhaps no GPU."""
+    if device != CPU:
+        return device, current_stream(device - cuda(0))
     from .runtime.driver import driver
 
     active: Any = driver.active

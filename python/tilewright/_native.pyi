@@ -51,7 +51,7 @@ def configure(
     make_error: Callable[..., BaseException],
     numpy_element: Callable[[Any], tuple[int, int]],
     same_value: Callable[[object, object], bool],
-    default_place: Callable[[], tuple[int, int]],
+    default_place: Callable[[int], tuple[int, int]],
     torch_stream: Callable[[int], int],
     /,
 ) -> None: ...

@@ -153,7 +153,7 @@ static answer *ask_version(tw_compiler *c, const char *path)
         number += strlen(", V");
         (void)snprintf(made->version, VERSION_SIZE, "%.*s", (int)strspn(number, "0123456789."),
                        number);
-        memcpy(made->path, path, strlen(path));
+        memcpy(made->path, path, strlen(path) + 1);
     }
     free(result.printed);
     free(result.output);

@@ -17,7 +17,7 @@ static const tw_chip chips[] = {
     {"sm_80",  "sm_80",   70, 163 * KIB, AMPERE},
     {"sm_86",  "sm_86",   71,  99 * KIB, AMPERE},
     {"sm_87",  "sm_87",   74, 163 * KIB, AMPERE},
-    {"sm_88",  "sm_88",   90,  99 * KIB, AMPERE},
+    {"sm_88",  "sm_88",   73,  99 * KIB, AMPERE},
     {"sm_89",  "sm_89",   78,  99 * KIB, ADA},
     {"sm_90",  "sm_90a",  80, 227 * KIB, HOPPER},
     {"sm_100", "sm_100a", 86, 227 * KIB, BLACKWELL},

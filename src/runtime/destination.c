@@ -114,6 +114,11 @@ static tw_status read_count(const char *name, const tw_arg *value, int *number)
     return TW_OK;
 }
 
+static bool is_spelt(const char *text, size_t size, const char *name)
+{
+    return strlen(name) == size && memcmp(name, text, size) == 0;
+}
+
 static tw_status read_precision(const tw_arg *option, tw_precision *precision)
 {
     const char *source = "TRITON_F32_DEFAULT";
@@ -129,11 +134,14 @@ static tw_status read_precision(const tw_arg *option, tw_precision *precision)
     if (!text)
         return TW_OK;
     for (tw_precision named = 0; named < TW_PRECISION_DEFAULT; named++) {
-        const char *name = tw_precision_name(named);
         *precision = named;
-        if (strlen(name) == size && memcmp(name, text, size) == 0)
+        if (is_spelt(text, size, tw_precision_name(named)))
             return TW_OK;
     }
+    /* As for `input_precision`, these get the split that is at least as exact. */
+    *precision = TW_PRECISION_TF32X3;
+    if (is_spelt(text, size, "bf16x3") || is_spelt(text, size, "bf16x6"))
+        return TW_OK;
     return tw_fail(TW_ERROR_VALUE, "%s is '%.*s', but must be ieee, tf32 or tf32x3", source,
                    (int)size, text);
 }

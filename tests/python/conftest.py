@@ -4,19 +4,51 @@ import os
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 import pytest
 
 import tilewright
+from tilewright._devices import checks_gpu_code
 
 _cache = tempfile.TemporaryDirectory(prefix="tilewright-tests-")
 os.environ["TILEWRIGHT_CACHE_DIR"] = _cache.name
 os.environ["TILEWRIGHT_VERIFY"] = "1"
 # Child processes test the same copy of the package, whatever their working directory.
 os.environ["PYTHONPATH"] = str(Path(tilewright.__file__).resolve().parents[1])
+if checks_gpu_code():
+    os.environ.setdefault("TRITON_F32_DEFAULT", "ieee")  # the tolerances are fp32's
+elif "TRITON_DEFAULT_BACKEND" not in os.environ:
+    os.environ["TRITON_DEFAULT_BACKEND"] = "cpu"  # even on a machine with a GPU
 
 tilewright.install()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--one-in", type=int, default=1, metavar="N", help="run a fixed sample")
+
+
+def pytest_collection_modifyitems(config, items):
+    """With launches on host memory sent to a GPU's code, the CPU's own tests are left out."""
+
+    def is_wanted(item):
+        if checks_gpu_code() and item.get_closest_marker("cpu_only"):
+            return False
+        return zlib.crc32(item.nodeid.encode()) % config.getoption("one_in") == 0
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    try:
+        return (yield)
+    except ValueError as error:
+        if "TILEWRIGHT_HOST_ON_GPU cannot copy" in str(error):
+            pytest.skip("memory without bounds cannot be copied to the GPU")
+        raise
 
 
 def pytest_unconfigure():

@@ -262,6 +262,10 @@ def test_an_import_is_never_guessed(imports, expression, message):
         ([*SCALE, "--fast"], 2, "unknown option --fast"),
         ([*SCALE, "--target"], 2, "--target needs a value"),
         ([*SCALE, "--emit", "ptx"], 2, "use ir, llvm, asm or object"),
+        ([*SCALE, "-t", "sm_80", "--emit", "object"], 2, "use ir, ptx, cubin or c"),
+        ([*SCALE, "-t", "sm_80", "-o", "k.o"], 2, "does not end in .c"),
+        ([*SCALE, "-t", "sm_70"], 1, "sm_70 is too old"),
+        ([*SCALE, "-t", "sm_80a"], 1, "does not name an NVIDIA chip"),
         ([*SCALE, "--header", "./k.py"], 2, "would replace the source"),
         ([*SCALE, "--header", "./scale.o"], 2, "both the object and its header"),
         ([*SCALE[:-1], "*float"], 2, "'*float' in the signature is neither"),
@@ -293,6 +297,21 @@ def test_a_failure_is_explained_and_changes_no_file(folder, words, status, messa
 def test_every_command_has_help(name):
     assert f"\n  {name} " in output_of(command("--help"))
     assert output_of(command(name, "--help")).startswith(f"usage: tilewright {name}")
+
+
+def test_a_gpu_gets_ptx_or_a_cubin():
+    ptx = output_of(command("compile", *SCALE, "--target", "sm_90a", "--emit", "ptx"))
+    assert ".target sm_90a" in ptx
+    output_of(command("compile", *SCALE, "--target", "sm_121", "--emit", "cubin"))
+    assert Path("scale.cubin").read_bytes().startswith(b"\x7fELF")
+
+
+def test_only_a_hint_promises_a_multiple_of_16():
+    Path("k.py").write_text("def put(out, n=32):\n    tl.store(out, n)\n")
+    ir = output_of(
+        command("compile", "k.py", "-k", "put", "-s", "*i32:16", "-t", "sm_80", "-e", "front")
+    )
+    assert ir.count("divisible 16") == 1
 
 
 def test_the_doctor_finds_nothing_wrong():

@@ -110,8 +110,10 @@ static bool choose_output(compilation *job, const char *ending)
     if (!job->output)
         job->output = job->default_output =
             with_ending(job->kernel_name, strlen(job->kernel_name), ending);
-    if (!job->output)
-        return out_of_memory();
+    if (!job->output) {
+        out_of_memory();
+        return false;
+    }
     return strcmp(job->output, "-") != 0 || !isatty(STDOUT_FILENO) ||
            cli_complain("compiled code is not for a terminal; name a file with --output");
 }

@@ -239,10 +239,10 @@ class CompiledKernel:
         return arch and f"sm_{arch.removeprefix('sm')}"
 
     def _loaded_figure(self, name: str, on_cpu: int) -> int:
-        """Programs divide by some of a GPU's figures, so on the CPU those are not zero."""
+        """Programs divide by some of a GPU's figures, so where there are none they are not zero."""
         if not self._chip:
             return on_cpu
-        return self._init_handles().figure(name, _devices.default_place()[0])
+        return self._init_handles().figure(name, _devices.default_place()[0]) or on_cpu
 
     @cached_property
     def n_regs(self) -> int:

@@ -35,6 +35,7 @@ def main():
         parser.error("--count and --jobs must be at least 1")
     with tempfile.TemporaryDirectory() as cache:
         os.environ["TILEWRIGHT_CACHE_DIR"] = cache
+        os.environ["TRITON_F32_DEFAULT"] = "ieee"  # for TILEWRIGHT_SIMULATE: results are exact
         if options.show is not None:
             print(reproducer(options.show), end="")
             return False

@@ -3,13 +3,16 @@ from this package, since its text is the head of every reproducer."""
 
 import ctypes
 import mmap
+import os
 from dataclasses import dataclass
 
 import numpy as np
 
 import tilewright.language as tl
 
-GUARD_BYTES = 1 << 22
+# To be copied to a GPU, memory must have bounds and be readable throughout.
+IS_COPIED = bool(os.environ.get("TILEWRIGHT_HOST_ON_GPU"))
+GUARD_BYTES = 0 if IS_COPIED else 1 << 22
 FILLER = 0xA5
 
 libc = ctypes.CDLL(None)

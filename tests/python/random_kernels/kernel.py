@@ -100,6 +100,7 @@ class Launch:
         fuses = not Tile.rounded_products and not ("dot" in words and Tile.delicate_sums)
         is_wide = not Tile.wraps and self.seed % 3 == 0
         self.options = {"enable_fp_fusion": fuses, "wide_addresses": is_wide}
+        self.options["num_warps"] = (4, 1, 8, 2)[self.seed % 4]
         views = [view for view in kernel.views if view.name in words]
         for allocation in dict.fromkeys(view.allocation for view in views):
             self.place(allocation, [v for v in views if v.allocation is allocation], memory)
@@ -126,6 +127,7 @@ class Launch:
             after = cells.values[first - cells.first :][: len(before)]
         for view, (low, high) in zip(views, spans, strict=True):
             is_bare = rng.random() < (0.3 if allocation.dtype is BF16 else 0.05)
+            is_bare = is_bare and not harness.IS_COPIED
             pointer = harness.Pointer(len(self.buffers), low - first, high + 1 - first, is_bare)
             self.arguments[view.name] = pointer
             if allocation.dtype is BF16 and not is_bare:

@@ -1,0 +1,133 @@
+"""Builds Tilewright without LLVM, tests it on this machine's GPU, and times the benchmark there.
+
+It installs nothing and needs no network. Building takes CMake, a C compiler and Python's headers.
+A step whose Python packages are missing is reported as not run, and then the exit status is 2.
+"""
+
+import argparse
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+TESTS = ROOT / "tests/python"
+NO_TESTS_COLLECTED = 5
+
+
+@dataclass
+class Step:
+    name: str
+    packages: Sequence[str]
+    arguments: Sequence[str | Path]
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+def build(folder: Path) -> Path:
+    """Gives a copy of the package with its own extension, which leaves the checkout's alone."""
+    package = folder / "python/tilewright"
+    ignored = shutil.ignore_patterns("*.so", "__pycache__")
+    shutil.copytree(ROOT / "python/tilewright", package, ignore=ignored, dirs_exist_ok=True)
+    settings = [
+        "-DTILEWRIGHT_CPU=OFF",
+        "-DTILEWRIGHT_LIBRARY=OFF",
+        f"-DTILEWRIGHT_PACKAGE_DIR={package}",
+        f"-DPython_EXECUTABLE={sys.executable}",
+    ]
+    subprocess.run(
+        ["cmake", "--log-level=WARNING", "-S", ROOT, "-B", folder, *settings], check=True
+    )
+    jobs = str(len(os.sched_getaffinity(0)))
+    subprocess.run(["cmake", "--build", folder, "-j", jobs, "--target", "_native"], check=True)
+    return package.parent
+
+
+def stand_in(folder: Path, chip: str) -> dict[str, str]:
+    link = folder / "driver/libcuda.so.1"
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(next(folder.glob("lib*/libtilewright_sim.so")))
+    return {"LD_LIBRARY_PATH": str(link.parent), "TILEWRIGHT_SIM_CHIPS": chip}
+
+
+def list_steps(home: Path, options: argparse.Namespace) -> list[Step]:
+    copied = {"TILEWRIGHT_HOST_ON_GPU": "1", "TRITON_F32_DEFAULT": "ieee"}
+    pytest = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", f"pythonpath='{home}'"]
+    sample = [f"--one-in={options.one_in}"]
+    count = str(max(1, 2000 // options.one_in))
+    simulate = ["--simulate", options.simulate] if options.simulate else []
+    needed = ("numpy", "pytest")
+    return [
+        Step("doctor", (), ["-m", "tilewright", "doctor"]),
+        Step("the CUDA device", needed, [*pytest, TESTS / "cuda_device_cases.py"]),
+        Step(
+            "random kernels",
+            ("numpy",),
+            ["-m", "random_kernels", "--count", count, "--jobs", "2"],
+            {**copied, "PYTHONPATH": os.pathsep.join(map(str, (home, TESTS)))},
+        ),
+        # A process for each file, since a fault on a GPU spoils all that follows it.
+        *(
+            Step(file.name, (*needed, *imports_of(file)), [*pytest, *sample, file], copied)
+            for file in sorted(TESTS.glob("test_*.py"))
+            if "pytestmark = pytest.mark.cpu_only" not in file.read_text()
+        ),
+        Step("the benchmark", ("numpy", "torch"), [ROOT / "bench/gpu.py", *simulate]),
+    ]
+
+
+def imports_of(file: Path) -> list[str]:
+    text = file.read_text()
+    optional = ("cloudpickle", "liger_kernel", "mpmath", "torch")
+    return [name for name in optional if f"import {name}" in text or f"from {name}" in text]
+
+
+def run(step: Step, variables: Mapping[str, str]) -> str:
+    if missing := [name for name in step.packages if importlib.util.find_spec(name) is None]:
+        return f"not run, for want of {', '.join(missing)}"
+    print(f"\n== {step.name}", flush=True)
+    env = {**os.environ, **variables, **step.variables}
+    status = subprocess.run([sys.executable, *step.arguments], cwd=ROOT, env=env).returncode
+    return {0: "passed", NO_TESTS_COLLECTED: "passed, with no test in the sample"}.get(
+        status, "FAILED"
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, default=ROOT / "build/gpu", metavar="FOLDER")
+    parser.add_argument("--simulate", metavar="CHIP", help="use the simulator as the driver")
+    parser.add_argument("--one-in", type=int, default=1, metavar="N", help="run a fixed sample")
+    options = parser.parse_args()
+    if options.one_in < 1:
+        parser.error("--one-in must be at least 1")
+    folder = options.build.resolve()
+    try:
+        home = build(folder)
+    except (OSError, subprocess.CalledProcessError) as error:
+        sys.exit(f"The build failed: {error}")
+    variables = {
+        "PYTHONPATH": str(home),
+        "TILEWRIGHT_TEST_BUILD": str(folder),
+        "TILEWRIGHT_SIMULATE": "",
+        "TRITON_DEFAULT_BACKEND": "",
+        **(stand_in(folder, options.simulate) if options.simulate else {}),
+    }
+    doctor, *others = list_steps(home, options)
+    if run(doctor, variables) != "passed":
+        sys.exit("No kernel runs on a GPU here; the doctor says why.")
+    outcomes = {step.name: run(step, variables) for step in others}
+    print(f"\nIn the simulator, as {options.simulate}:" if options.simulate else "\nOn the GPU:")
+    for name, outcome in outcomes.items():
+        print(f"  {name:<32}{outcome}")
+    if "FAILED" in outcomes.values():
+        return 1
+    return 2 if any(outcome.startswith("not run") for outcome in outcomes.values()) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
