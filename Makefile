@@ -6,10 +6,13 @@ VENV ?= .venv
 BUILD ?= build
 WERROR ?= OFF
 CMAKE_FLAGS ?=
+CHIP ?= sm_80
 FUZZ_SECONDS ?= 1200
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-14
 
+# `make test` simulates one in this many of the tests that `make test-sim` does.
+SIMULATED_SAMPLE := 4
 JOBS := $(shell nproc)
 VENV_PYTHON := $(abspath $(VENV))/bin/python
 NEED := sh tools/need_packages.sh
@@ -18,8 +21,8 @@ C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' -o
 
 export TILEWRIGHT_TEST_BUILD := $(abspath $(BUILD))
 
-.PHONY: demo llama test bench bench-all fuzz fuzz-front lint format sanitize test-install extension build \
-        emulators configure toolchain clean
+.PHONY: demo llama test test-sim test-gpu bench bench-all fuzz fuzz-front lint format sanitize \
+        test-install extension build emulators configure toolchain clean
 .PRECIOUS: $(VENV)/has-%
 .NOTPARALLEL:
 
@@ -30,8 +33,14 @@ llama: extension $(VENV)/has-llama
 	"$(VENV_PYTHON)" -m tilewright examples/llama_with_liger.py
 
 test: build emulators $(VENV)/has-test
-	ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
+	VIRTUAL_ENV="$(abspath $(VENV))" ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	"$(VENV_PYTHON)" -m pytest -q
+
+test-sim: build $(VENV)/has-test
+	TILEWRIGHT_SIMULATE=$(CHIP) "$(VENV_PYTHON)" -m pytest -q $(ARGS)
+
+test-gpu:
+	$(PYTHON) tools/test_gpu.py --build $(BUILD)/gpu $(ARGS)
 
 bench: extension $(VENV)/has-test
 	@$(NEED) libopenblas0
