@@ -143,7 +143,13 @@ static tw_ref run_divide(tw_front *f, const tw_call *call)
     tw_ref x = read_float(f, call, 0);
     tw_ref y = read_float(f, call, 1);
     tw_dtype dtype = tw_dtype_promote(x->element.dtype, y->element.dtype);
-    return tw_tensor_as(f, tw_tensor_binary(f, TW_TOKEN_SLASH, x, y), dtype);
+    tw_ref quotient = tw_tensor_binary(f, TW_TOKEN_SLASH, x, y);
+    /* A GPU's plain division is approximate. */
+    const tw_op *plain = tw_value_defined_by(quotient->value, TW_OP_DIV);
+    if (plain && (call->variant || tw_call_flag(f, call, 2)))
+        quotient = tw_tensor_of(
+            f, tw_ir_math(&f->b, "exact_div", plain->operands, 2, quotient->element.dtype));
+    return tw_tensor_as(f, quotient, dtype);
 }
 
 /* Types each literal on its own, and then promotes all the operands together. */
@@ -351,8 +357,8 @@ const tw_builtin tw_math_builtins[] = {
     {"tl.cos", "x", run_float_function, COS},
     {"tl.erf", "x", run_float_function, ERF},
     {"tl.rsqrt", "x", run_float_function, RSQRT},
-    {"tl.fdiv", "x, y, ieee_rounding=False, approx=False", run_divide, 0},
-    {"tl.div_rn", "x, y", run_divide, 0},
+    {"tl.fdiv", "x, y, ieee_rounding=False, approx=False", run_divide, false},
+    {"tl.div_rn", "x, y", run_divide, true},
     {"tl.fma", "x, y, z", run_fma, 0},
     {"tl.umulhi", "x, y", run_umulhi, 0},
     {"tl.dot",

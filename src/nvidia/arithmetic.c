@@ -6,11 +6,15 @@
 
 bool tw_gen_computes(const char *name)
 {
-    return strcmp(name, "exp") == 0 || strcmp(name, "exp2") == 0 || strcmp(name, "rsqrt") == 0;
+    return strcmp(name, "exp") == 0 || strcmp(name, "exp2") == 0 || strcmp(name, "rsqrt") == 0 ||
+           strcmp(name, "quick_div") == 0;
 }
 
-static tw_reg *approximate(tw_generator *g, const char *name, tw_reg *x)
+static tw_reg *approximate(tw_generator *g, const char *name, tw_reg *const *operands)
 {
+    tw_reg *x = operands[0];
+    if (strcmp(name, "quick_div") == 0)
+        return tw_code_value(g->code, TW_B32, "div.full.f32 %=, %r, %r", x, operands[1]);
     if (strcmp(name, "exp") == 0) {
         tw_reg *factor = tw_code_constant(g->code, TW_B32, tw_float_encode(TW_F32, M_LOG2E));
         x = tw_code_value(g->code, TW_B32, "mul.rn.f32 %=, %r, %r", x, factor);
@@ -107,7 +111,7 @@ tw_reg *tw_gen_elementwise(tw_generator *g, const tw_op *op, tw_reg *const *oper
     case TW_OP_OFFSET:
         return offset_pointer(g, op, operands[0], operands[1]);
     case TW_OP_MATH:
-        return approximate(g, op->text, operands[0]);
+        return approximate(g, op->text, operands);
     default:
         return tw_dtype_is_float(from)
                    ? float_op(g, op, operands)

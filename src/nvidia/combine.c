@@ -41,6 +41,24 @@ tw_group tw_group_select(tw_generator *g, const tw_op *op, tw_reg *condition, tw
     return chosen;
 }
 
+static bool commutes_exactly(const tw_op *op)
+{
+    const tw_op *simple = tw_op_simple_combiner(op);
+    tw_opcode code = simple ? simple->code : TW_OP_SELECT;
+    return code == TW_OP_ADD || code == TW_OP_MUL || code == TW_OP_MIN || code == TW_OP_MAX ||
+           code == TW_OP_MIN_NAN || code == TW_OP_MAX_NAN || code == TW_OP_AND ||
+           code == TW_OP_OR || code == TW_OP_XOR;
+}
+
+tw_group tw_group_join(tw_generator *g, const tw_op *op, tw_group own, tw_group other,
+                       tw_reg *is_later)
+{
+    if (commutes_exactly(op))
+        return tw_group_combine(g, op, own, other);
+    tw_group earlier = tw_group_select(g, op, is_later, other, own);
+    return tw_group_combine(g, op, earlier, tw_group_select(g, op, is_later, own, other));
+}
+
 tw_group tw_group_across(tw_generator *g, const tw_op *op, tw_group group, int lane_bit)
 {
     tw_group other = new_group(g, op);

@@ -11,6 +11,9 @@ void tw_group_put(const tw_op *op, const tw_tile *tiles, uint32_t index, tw_grou
 tw_group tw_group_combine(tw_generator *g, const tw_op *op, tw_group earlier, tw_group later);
 tw_group tw_group_select(tw_generator *g, const tw_op *op, tw_reg *condition, tw_group yes,
                          tw_group no);
+/* Combines two lanes' groups so that both get the same bits. */
+tw_group tw_group_join(tw_generator *g, const tw_op *op, tw_group own, tw_group other,
+                       tw_reg *is_later);
 /* The group of the lane whose number differs in this bit. */
 tw_group tw_group_across(tw_generator *g, const tw_op *op, tw_group group, int lane_bit);
 

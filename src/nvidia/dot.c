@@ -17,28 +17,28 @@ typedef struct {
 
 static const tw_staged *stage(tw_generator *g, const tw_value *source, const tw_layout *reader)
 {
-    tw_binding *binding = &g->bindings[source->id];
-    if (binding->staged)
-        return binding->staged;
-    tw_layout layout = binding->home ? binding->home->layout : tw_layout_of(g->layouts, source);
+    tw_holding *holding = &g->holdings[source->id];
+    if (holding->staged)
+        return holding->staged;
+    tw_layout layout = holding->home ? holding->home->layout : tw_layout_of(g->layouts, source);
     layout.registers |= tw_index_mask(source->type) & ~tw_layout_mask(&layout);
     tw_tile tile = tw_gen_get(g, source, &layout);
     tile = tw_tile_part(g, &tile, &layout, 0);
 
     tw_block *current = g->code->block;
-    g->code->block = binding->block;
+    g->code->block = holding->block;
     tw_dtype dtype = source->type.dtype;
     tw_arrangement arrangement =
         tw_arrangement_choose(&layout, reader, (int)tw_dtype_size(dtype), NULL);
     tw_staged staged = tw_staged_new(g, &arrangement);
     tw_staged_store(g, &staged, &tile, dtype);
     g->code->block = current;
-    return binding->staged = TW_COPY_ARRAY(g->c, tw_staged, &staged, 1);
+    return holding->staged = TW_COPY_ARRAY(g->c, tw_staged, &staged, 1);
 }
 
-static bool is_outside_a_loop(const tw_generator *g, const tw_binding *binding)
+static bool is_outside_a_loop(const tw_generator *g, const tw_holding *holding)
 {
-    for (const tw_block *block = g->code->block; block != binding->block; block = block->outer)
+    for (const tw_block *block = g->code->block; block != holding->block; block = block->outer)
         if (block->repeats)
             return true;
     return false;
@@ -48,12 +48,12 @@ static operand prepare_operand(tw_generator *g, const tw_value *value, const tw_
 {
     operand o = {.plan = plan, .dtype = value->type.dtype};
     const tw_value *source = tw_rearranged_source(value, &o.view);
-    const tw_binding *binding = &g->bindings[source->id];
+    const tw_holding *holding = &g->holdings[source->id];
     tw_layout whole = tw_view_pull(&o.view, &plan->whole);
     bool is_small = tw_layout_size(&whole) * (int)tw_dtype_size(o.dtype) <= MOST_KEPT_BYTES;
     if (tw_value_uniform((tw_value *)value) || !source->type.rank ||
-        (is_small && is_outside_a_loop(g, binding)) ||
-        (binding->home && tw_conversion_is_local(&binding->home->layout, &whole))) {
+        (is_small && is_outside_a_loop(g, holding)) ||
+        (holding->home && tw_conversion_is_local(&holding->home->layout, &whole))) {
         o.tile = tw_gen_get(g, value, &plan->whole);
     } else {
         tw_layout reader = tw_view_pull(&o.view, &plan->step);

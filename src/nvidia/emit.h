@@ -32,13 +32,13 @@ typedef struct tw_form {
 } tw_form;
 
 /* What there is of one value so far. */
-typedef struct tw_binding {
+typedef struct tw_holding {
     tw_block *block;
     tw_reg *scalar;
     const tw_tile *home; /* of a held tile, unless a pipeline staged it */
     const tw_staged *staged;
     tw_form *forms;
-} tw_binding;
+} tw_holding;
 
 typedef struct tw_generator {
     tw_compiler *c;
@@ -52,7 +52,7 @@ typedef struct tw_generator {
     const struct tw_aliases *aliases;
     const struct tw_addresses *addresses;
     const int *use_counts;
-    tw_binding *bindings; /* by value id */
+    tw_holding *holdings; /* by value id */
 
     bool is_divergent; /* inside scalar code, where threads may take different paths */
     bool stays_put;    /* formulas are computed where they are wanted, not where they stand */
@@ -89,7 +89,7 @@ tw_reg *tw_tile_at(const tw_tile *tile, uint32_t index);
 /* The elements that `layout` has, taking any other register bits from `index`. */
 tw_tile tw_tile_part(tw_generator *g, const tw_tile *tile, const tw_layout *layout, uint32_t index);
 /* Starts a value afresh in the current block, with no elements. */
-tw_binding *tw_gen_declare(tw_generator *g, const tw_value *value);
+tw_holding *tw_gen_declare(tw_generator *g, const tw_value *value);
 void tw_gen_bind(tw_generator *g, const tw_value *value, const tw_tile *tile);
 void tw_gen_bind_scalar(tw_generator *g, const tw_value *value, tw_reg *scalar);
 tw_reg *tw_gen_scalar(const tw_generator *g, const tw_value *value);

@@ -46,10 +46,15 @@ tw_reg *tw_code_add(tw_code *code, tw_reg *x, tw_reg *y)
         return tw_code_constant(code, x->kind, x->bits + y->bits);
     if (tw_reg_is(y, 0))
         return x;
+    /* A constant goes last, so that a thread's neighbouring indices share the rest. */
+    if (!y->is_constant && y->terms[1] && y->terms[1]->is_constant)
+        return tw_code_add(code, tw_code_add(code, x, y->terms[0]), y->terms[1]);
+    if (!y->is_constant && x->terms[1] && x->terms[1]->is_constant)
+        return tw_code_add(code, tw_code_add(code, x->terms[0], y), x->terms[1]);
     /* Terms that a loop does not change are summed ahead of it. */
     tw_reg *const *terms = x->terms;
     if (terms[0] && depth_of(y) < depth_of(terms[0]) && depth_of(terms[1]) < depth_of(terms[0]) &&
-        (terms[0]->block->repeats || (y->is_constant && terms[1]->is_constant)))
+        (y->is_constant ? terms[1]->is_constant : terms[0]->block->repeats))
         return tw_code_add(code, terms[0], tw_code_add(code, terms[1], y));
 
     const char *type = tw_integer_type(x->kind, true);

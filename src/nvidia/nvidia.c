@@ -59,7 +59,7 @@ static int64_t emit_kernel(tw_generator *g, const tw_function *kernel)
 {
     g->code = TW_NEW(g->c, tw_code);
     *g->code = tw_code_begin(g->c);
-    g->bindings = TW_NEW_ARRAY(g->c, tw_binding, kernel->value_count);
+    g->holdings = TW_NEW_ARRAY(g->c, tw_holding, kernel->value_count);
     g->guard = tw_code_truth(g->code, true);
     const tw_values *arguments = &kernel->body->arguments;
     for (int i = 0; i < arguments->count; i++)

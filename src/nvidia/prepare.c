@@ -204,6 +204,9 @@ static void visit(tw_rewriter *r, const tw_op *op)
         prepare_dot(r, op);
     else if ((op->code == TW_OP_ATOMIC || op->code == TW_OP_ATOMIC_CAS) && !has_instruction(r, op))
         emulate_atomic(r, op);
+    else if (op->code == TW_OP_DIV && op->results[0]->type.dtype == TW_F32)
+        r->copies[op->results[0]->id] =
+            tw_ir_math(r->b, "quick_div", tw_rewrite_values(r, op->operands, 2), 2, TW_F32);
     else if (op->code == TW_OP_PRINT)
         prepare_print(r, op);
     else

@@ -10,7 +10,8 @@
 tw_function *tw_nvidia_pad(tw_compiler *c, tw_function *kernel);
 
 /* Leaves only the atomics and products that the chip has instructions for. A product of fp32 has
-   the precision ieee or tf32. */
+   the precision ieee or tf32. The kernel's own fp32 divisions become approximate; those in the math
+   functions, which are expanded later, stay exact. */
 tw_function *tw_nvidia_prepare(tw_compiler *c, const tw_function *kernel,
                                const tw_nvidia_request *request);
 

@@ -32,15 +32,6 @@ static const char *warp_instruction(tw_generator *g, const tw_op *op)
     return NULL;
 }
 
-static bool commutes_exactly(const tw_op *op)
-{
-    const tw_op *simple = tw_op_simple_combiner(op);
-    tw_opcode code = simple ? simple->code : TW_OP_SELECT;
-    return code == TW_OP_ADD || code == TW_OP_MUL || code == TW_OP_MIN || code == TW_OP_MAX ||
-           code == TW_OP_MIN_NAN || code == TW_OP_MAX_NAN || code == TW_OP_AND ||
-           code == TW_OP_OR || code == TW_OP_XOR;
-}
-
 static tw_group reduce_lanes(tw_generator *g, const tw_op *op, tw_group group, uint32_t lane_bits)
 {
     const char *whole = tw_bit_count(lane_bits) == TW_LANE_BITS ? warp_instruction(g, op) : NULL;
@@ -50,13 +41,7 @@ static tw_group reduce_lanes(tw_generator *g, const tw_op *op, tw_group group, u
     }
     TW_EACH_BIT (bit, lane_bits) {
         tw_group other = tw_group_across(g, op, group, tw_bit_position(bit));
-        if (commutes_exactly(op)) {
-            group = tw_group_combine(g, op, group, other);
-            continue;
-        }
-        tw_reg *is_later = tw_gen_thread_has(g, tw_bit_position(bit));
-        tw_group earlier = tw_group_select(g, op, is_later, other, group);
-        group = tw_group_combine(g, op, earlier, tw_group_select(g, op, is_later, group, other));
+        group = tw_group_join(g, op, group, other, tw_gen_thread_has(g, tw_bit_position(bit)));
     }
     return group;
 }

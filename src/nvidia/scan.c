@@ -13,13 +13,31 @@ typedef struct {
     tw_tile has_carry;
 } scanner;
 
+/* For a sum, what adds nothing, and can stand for a missing carry. Else NULL. */
+static tw_reg *identity_of(const scanner *s)
+{
+    const tw_op *simple = tw_op_simple_combiner(s->op);
+    if (!simple || simple->code != TW_OP_ADD)
+        return NULL;
+    tw_dtype dtype = s->op->results[0]->type.dtype;
+    return tw_code_constant(s->g->code, tw_kind_of(dtype),
+                            tw_dtype_is_float(dtype) ? tw_float_encode(dtype, -0.0) : 0);
+}
+
 /* Puts `earlier` ahead of a run's carry, in the threads where `applies` holds. */
 static void add_carry(scanner *s, uint32_t run, tw_reg *applies, tw_group earlier)
 {
     if (tw_reg_is(applies, 0))
         return;
     tw_reg **has_carry = tw_tile_slot(&s->has_carry, run);
-    if (!tw_reg_is(*has_carry, 0)) {
+    tw_reg *zero = identity_of(s);
+    if (zero) {
+        earlier = tw_group_select(s->g, s->op, applies, earlier, &zero);
+        if (tw_reg_is(*has_carry, 1))
+            earlier =
+                tw_group_combine(s->g, s->op, earlier, tw_group_at(s->g, s->op, s->carries, run));
+        applies = tw_code_truth(s->g->code, true);
+    } else if (!tw_reg_is(*has_carry, 0)) {
         tw_group carry = tw_group_at(s->g, s->op, s->carries, run);
         tw_group both = tw_group_combine(s->g, s->op, earlier, carry);
         both = tw_group_select(s->g, s->op, *has_carry, both, earlier);
@@ -41,9 +59,7 @@ static void take_lane_bit(scanner *s, uint32_t bit, int lane_bit)
         tw_group other = tw_group_across(g, s->op, own, lane_bit);
         TW_EACH_INDEX (within, s->layout.registers & ~rest.registers)
             add_carry(s, index | within, is_later, other);
-        tw_group earlier = tw_group_select(g, s->op, is_later, other, own);
-        tw_group later = tw_group_select(g, s->op, is_later, own, other);
-        tw_group_put(s->op, totals, index, tw_group_combine(g, s->op, earlier, later));
+        tw_group_put(s->op, totals, index, tw_group_join(g, s->op, own, other, is_later));
     }
     s->totals = totals;
 }

@@ -25,10 +25,10 @@ tw_tile tw_tile_part(tw_generator *g, const tw_tile *tile, const tw_layout *layo
     return part;
 }
 
-tw_binding *tw_gen_declare(tw_generator *g, const tw_value *value)
+tw_holding *tw_gen_declare(tw_generator *g, const tw_value *value)
 {
-    g->bindings[value->id] = (tw_binding){.block = g->code->block};
-    return &g->bindings[value->id];
+    g->holdings[value->id] = (tw_holding){.block = g->code->block};
+    return &g->holdings[value->id];
 }
 
 void tw_gen_bind_scalar(tw_generator *g, const tw_value *value, tw_reg *scalar)
@@ -46,7 +46,7 @@ void tw_gen_bind(tw_generator *g, const tw_value *value, const tw_tile *tile)
 
 tw_reg *tw_gen_scalar(const tw_generator *g, const tw_value *value)
 {
-    return g->bindings[value->id].scalar;
+    return g->holdings[value->id].scalar;
 }
 
 static tw_tile through_view(tw_generator *g, const tw_op *op, int operand, const tw_layout *layout)
@@ -108,36 +108,36 @@ tw_tile tw_gen_compute(tw_generator *g, const tw_op *op, const tw_layout *layout
 
 static tw_tile make_form(tw_generator *g, const tw_value *value, const tw_layout *layout)
 {
-    const tw_binding *binding = &g->bindings[value->id];
-    if (binding->home)
-        return tw_gen_convert(g, binding->home, layout, value->type.dtype);
-    if (binding->staged)
-        return tw_staged_load(g, binding->staged, layout, value->type.dtype);
+    const tw_holding *holding = &g->holdings[value->id];
+    if (holding->home)
+        return tw_gen_convert(g, holding->home, layout, value->type.dtype);
+    if (holding->staged)
+        return tw_staged_load(g, holding->staged, layout, value->type.dtype);
     return tw_gen_compute(g, value->op, layout);
 }
 
 tw_tile tw_gen_get(tw_generator *g, const tw_value *value, const tw_layout *layout)
 {
-    tw_binding *binding = &g->bindings[value->id];
+    tw_holding *holding = &g->holdings[value->id];
     if (!value->type.rank)
-        return (tw_tile){.regs = TW_COPY_ARRAY(g->c, tw_reg *, &binding->scalar, 1)};
+        return (tw_tile){.regs = TW_COPY_ARRAY(g->c, tw_reg *, &holding->scalar, 1)};
     tw_layout part = needed_part(g, value, layout);
-    if (binding->home && tw_layout_equal(&binding->home->layout, &part))
-        return *binding->home;
-    for (const tw_form *form = binding->forms; form; form = form->next)
+    if (holding->home && tw_layout_equal(&holding->home->layout, &part))
+        return *holding->home;
+    for (const tw_form *form = holding->forms; form; form = form->next)
         if (tw_layout_equal(&form->tile.layout, &part) && tw_code_sees(g->code, form->block))
             return form->tile;
 
     tw_code user = *g->code;
     if (!g->stays_put)
-        g->code->block = binding->block;
+        g->code->block = holding->block;
     if (value->op)
         g->code->loc = value->op->loc;
     tw_form *form = TW_NEW(g->c, tw_form);
     form->tile = make_form(g, value, &part);
     form->block = g->code->block;
-    form->next = binding->forms;
-    binding->forms = form;
+    form->next = holding->forms;
+    holding->forms = form;
     g->code->block = user.block;
     g->code->loc = user.loc;
     return form->tile;
