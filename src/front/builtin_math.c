@@ -203,7 +203,7 @@ static tw_precision read_precision(tw_front *f, const tw_call *call, int index)
         return choice < 0 ? TW_PRECISION_DEFAULT : precisions[choice];
     if (choice >= 0)
         tw_call_reject(f, call, allow_tf32, "left out when `input_precision` is given");
-    return tw_call_flag(f, call, allow_tf32) ? TW_PRECISION_TF32 : TW_PRECISION_IEEE;
+    return tw_call_flag(f, call, allow_tf32) ? TW_PRECISION_DEFAULT : TW_PRECISION_IEEE;
 }
 
 enum {
