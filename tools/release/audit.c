@@ -214,6 +214,7 @@ rel_audit rel_audit_run(rel_tool *r)
     rel_commits commits = rel_scope_of_release(r, a.history, head, a.result.version);
     a.result.commit_count = commits.count;
     commits = rel_scope_without_undone(r, commits);
+    rel_compare_prepare(r, a.history, commits);
     rel_presence_trace(r, a.history, a.history->trunk_tips);
     for (int i = 0; i < commits.count; i++)
         check_commit(&a, commits.items[i]);

@@ -1,8 +1,48 @@
-/* Picks are made again with `git merge-tree`, which touches no branch, index or working tree. */
+/* A pick whose patch is not the very same as its source's is made again with `git merge-tree`,
+   which touches no branch, index or working tree. */
 #include "compare.h"
 
+#include "base/sha256.h"
 #include "git.h"
 #include "words.h"
+
+static void finish_digest(rel_tool *r, rel_commit *commit, tw_sha256 *hash)
+{
+    char *digits = TW_NEW_ARRAY(r->c, char, TW_SHA256_DIGITS + 1);
+    tw_sha256_finish(hash, digits);
+    if (commit)
+        commit->patch_digest = digits;
+    *hash = tw_sha256_start();
+}
+
+/* Unlike `git patch-id`, this heeds indentation. */
+void rel_compare_prepare(rel_tool *r, const rel_history *history, rel_commits commits)
+{
+    tw_text hashes = {.c = r->c};
+    for (int i = 0; i < commits.count; i++) {
+        const rel_commit *origin = commits.items[i]->origins.items[0];
+        if (origin != commits.items[i])
+            tw_text_printf(&hashes, "%s\n%s\n", commits.items[i]->hash, origin->hash);
+    }
+    rel_outcome patches = rel_git_run(r, (rel_process){.input = tw_text_string(&hashes)},
+                                      REL_WORDS("diff-tree", "--stdin", "-r", "-p", "--binary"));
+    const char *end = patches.output + patches.output_size;
+    rel_commit *commit = NULL;
+    tw_sha256 hash = tw_sha256_start();
+    for (const char *line = patches.output, *next; line < end; line = next) {
+        next = memchr(line, '\n', (size_t)(end - line));
+        next = next ? next + 1 : end;
+        rel_commit *named = rel_history_find(history, line);
+        if (named) {
+            finish_digest(r, commit, &hash);
+            commit = named;
+        } else if (!rel_after(line, "index ")) {
+            /* Line numbers differ between branches. */
+            tw_sha256_add(&hash, line, *line == '@' ? 1 : (size_t)(next - line));
+        }
+    }
+    finish_digest(r, commit, &hash);
+}
 
 /* It needs no identity from the user, and git will collect it as rubbish. */
 static const char *scratch_commit(rel_tool *r, const char *tree, const char *parent)
@@ -67,6 +107,9 @@ static bool changes_same_lines(rel_tool *r, const rel_commit *commit, rel_commit
 
 bool rel_commit_copies(rel_tool *r, const rel_commit *commit, rel_commits sources)
 {
+    const char *digest = sources.count == 1 ? sources.items[0]->patch_digest : NULL;
+    if (digest && rel_same(digest, rel_or_empty(commit->patch_digest)))
+        return true;
     for (int i = 0; i < sources.count; i++) {
         if (!sources.items[i]->parents.count)
             return false;

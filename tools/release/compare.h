@@ -4,6 +4,8 @@
 
 #include "history.h"
 
+/* Makes the next function quick for those of these commits that are plain copies. */
+void rel_compare_prepare(rel_tool *r, const rel_history *history, rel_commits commits);
 /* Whether it is what picking `sources` in order gives. Where that conflicts, whether it adds and
    removes the same lines as they do. */
 bool rel_commit_copies(rel_tool *r, const rel_commit *commit, rel_commits sources);

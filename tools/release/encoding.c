@@ -28,6 +28,14 @@ static const char *likely_encoding(const char *bytes, size_t size)
     return "UTF-8";
 }
 
+/* Text that is captured from a terminal has these. */
+static const char *skip_colours(const char *text)
+{
+    while (text[0] == '\x1B' && text[1] == '[' && *rel_skip(text + 2, "0123456789;") == 'm')
+        text = strchr(text, 'm') + 1;
+    return text;
+}
+
 static const char *tidy(rel_tool *r, const char *text)
 {
     static const char *const changes[][2] = {
@@ -38,10 +46,10 @@ static const char *tidy(rel_tool *r, const char *text)
         if (strstr(text, changes[i][0]))
             text = rel_replace(r, text, changes[i][0], changes[i][1]);
     }
-    char *copy = tw_arena_string(r->c, text, strlen(text));
-    for (char *at = copy; *at; at++) {
-        if (((unsigned char)*at < ' ' && *at != '\n') || *at == '\x7F')
-            *at = ' ';
+    char *copy = TW_NEW_ARRAY(r->c, char, strlen(text) + 1);
+    for (char *out = copy; *(text = skip_colours(text)); text++) {
+        bool is_control = ((unsigned char)*text < ' ' && *text != '\n') || *text == '\x7F';
+        *out++ = (char)(is_control ? ' ' : *text);
     }
     return copy;
 }

@@ -5,7 +5,8 @@
 #include "tool.h"
 
 /* Takes UTF-8, UTF-16 or Windows-1252. Every line end becomes a line feed. Unusual spaces and
-   control characters become plain spaces, and invisible characters go. NULL if it is not text. */
+   control characters become plain spaces, and invisible characters and colours go. NULL if it is
+   not text. */
 const char *rel_text_decode(rel_tool *r, const char *bytes, size_t size);
 /* The same for one line, such as a title, so that it is safe to print. */
 const char *rel_text_line(rel_tool *r, const char *text);

@@ -26,6 +26,7 @@ struct rel_commit {
     rel_strings picked_from; /* the hashes in its -x lines */
     rel_commits origins;     /* the commits that it is a copy of, or else just itself */
     rel_commits reverts;
+    const char *patch_digest; /* NULL until rel_compare_prepare */
 
     /* For the latest tips given to rel_history_reach, and to rel_presence_trace. */
     bool is_reached;

@@ -17,6 +17,7 @@ typedef struct {
     tw_map seen;
     rel_request current;
     rel_label last_label;
+    bool has_met_form;
     bool is_in_field;
     bool has_numbered_bullets;
 } reader;
@@ -84,7 +85,7 @@ static void read_line(reader *in, const char *line)
         if (label <= in->last_label)
             end_request(in);
         in->last_label = label;
-        in->is_in_field = true;
+        in->is_in_field = in->has_met_form = true;
         line = value;
     } else if (rel_form_is_break(line)) {
         end_request(in);
@@ -152,10 +153,17 @@ static void read_json(reader *in, const char *text, const char *path)
         read_comment(in, body_lines(r, json_object_array_get_idx(comments, i), path));
 }
 
-/* Text from a browser may start with a bracket too. */
-static bool is_json(const char *text)
+/* NULL unless it is JSON, which may be pasted under a remark or in a code fence. */
+static const char *json_within(rel_tool *r, const char *text)
 {
-    return *rel_skip(text, "[ \n") == '{';
+    const char *start = rel_skip(text, " \n");
+    while (*start && strchr("#/`", *start))
+        start = rel_skip(strchrnul(start, '\n'), " \n");
+    /* Text from a browser may start with a bracket too. */
+    if (*rel_skip(start, "[ \n") != '{')
+        return NULL;
+    const char *fence = strstr(start, "\n```");
+    return fence ? tw_arena_string(r->c, start, (size_t)(fence - start)) : start;
 }
 
 rel_requests rel_tracker_read(rel_tool *r, const char *path)
@@ -165,10 +173,13 @@ rel_requests rel_tracker_read(rel_tool *r, const char *path)
     if (!*rel_skip(text, " \n"))
         rel_fail(r, "%s is empty, so it is not a tracker", name);
     reader in = {.r = r, .current.category_text = ""};
-    if (is_json(text))
-        read_json(&in, text, name);
+    const char *json = json_within(r, text);
+    if (json)
+        read_json(&in, json, name);
     else
         read_thread(&in, text);
+    if (!in.has_met_form)
+        rel_note("%s has no request form, even a blank one; is it the tracker?", name);
     return in.requests;
 }
 

@@ -107,6 +107,16 @@ def test_a_repeat_counts_as_the_earlier(tool):
     assert read(tool, text) == [([1], [2, 3], "docs"), ([5], [], "docs"), ([6], [], "docs")]
 
 
+def test_json_as_it_is_pasted(tool):
+    text = json.dumps({"body": "", "comments": [{"body": request("#1", "#2", "docs")}]})
+    for pasted in (f"```json\n{text}\n```\n", f"// Saved today\n{text}", f"\x1b[1;37m{text}\x1b[m"):
+        assert read(tool, pasted) == [([1], [2], "docs")]
+
+
+def test_some_other_file_draws_a_warning(tool):
+    assert "is it the tracker?" in tool.release("requests", ROOT / "LICENSE").stderr
+
+
 def test_the_plain_listing_shows_what_needs_settling(tool):
     listing = tool.release("requests", SAMPLES[0]).stdout.splitlines()
     assert listing[1].split() == "critical trunk #2110, #2112; release #2135".split()

@@ -14,6 +14,7 @@ static void run(rel_tool *r)
     if (rel_local_tip(r, branch) || rel_remote_tip(r, branch))
         rel_fail(r, "%s exists already; `tilewright release start` opens a patch release on it",
                  branch);
+    rel_trunk_tips(r);
     if (!rel_same(rel_require_branch(r), trunk))
         rel_fail(r, "a release is cut from the trunk; run `git switch %s` first", trunk);
     rel_require_up_to_date(r, trunk);
