@@ -23,6 +23,7 @@ export TILEWRIGHT_TEST_BUILD := $(abspath $(BUILD))
 
 .PHONY: demo llama test test-sim test-gpu bench bench-all fuzz fuzz-front lint format sanitize \
         test-install extension build emulators configure toolchain clean
+.PHONY: public-names release-tool package test-packages test-aarch64
 .PRECIOUS: $(VENV)/has-%
 .NOTPARALLEL:
 
@@ -86,6 +87,28 @@ test-install: toolchain
 	cmake --build $(BUILD)/library -j $(JOBS)
 	sh tests/install_c.sh $(BUILD)/library
 	PYTHON="$(PYTHON)" sh tests/install.sh
+
+public-names: build
+	"$(VENV_PYTHON)" tools/public_names.py $(BUILD)
+
+# Just the command, without LLVM or Python.
+release-tool:
+	@$(NEED) gcc libc6-dev cmake ninja-build libjson-c-dev git python3
+	$(CONFIGURE) -B $(BUILD)/release-tool -DTILEWRIGHT_CPU=OFF -DTILEWRIGHT_PYTHON=OFF
+	cmake --build $(BUILD)/release-tool -j $(JOBS) --target tilewright_command
+
+package: release-tool
+	$(BUILD)/release-tool/bin/tilewright release package $(ARGS)
+
+test-packages: release-tool
+	micromamba create --quiet --yes --prefix $(abspath $(BUILD))/actionlint -c conda-forge \
+	    actionlint shellcheck
+	micromamba run --prefix $(abspath $(BUILD))/actionlint actionlint
+	sh tests/rehearse_release.sh $(BUILD)/release-tool/bin/tilewright
+
+test-aarch64:
+	@$(NEED) cmake ninja-build qemu-user g++-aarch64-linux-gnu
+	sh tests/cross_aarch64.sh $(BUILD)/aarch64
 
 # For the tests that run other processors' code.
 emulators: toolchain

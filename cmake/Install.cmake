@@ -12,6 +12,8 @@ install(TARGETS tilewright tilewright_runtime tilewright_command EXPORT tilewrig
 # Nothing links it: libtilewright opens it from its own folder.
 install(TARGETS tilewright_sim)
 install(DIRECTORY include/tilewright TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(DIRECTORY licenses TYPE DOC)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Tilewright)
 set(version_file ${PROJECT_BINARY_DIR}/generated/TilewrightConfigVersion.cmake)

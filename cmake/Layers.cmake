@@ -29,7 +29,14 @@ tw_add_layer(runtime tw_compile)
 
 include(cmake/Prelude.cmake)
 
-set_property(SOURCE src/base/version.c PROPERTY COMPILE_DEFINITIONS TW_VERSION="${PROJECT_VERSION}")
+# A package's version may have a suffix; see packages/version_rule.py.
+if(SKBUILD)
+  set(TILEWRIGHT_BUILD_VERSION ${SKBUILD_PROJECT_VERSION_FULL})
+elseif(NOT TILEWRIGHT_BUILD_VERSION)
+  set(TILEWRIGHT_BUILD_VERSION ${PROJECT_VERSION})
+endif()
+set_property(SOURCE src/base/version.c
+             PROPERTY COMPILE_DEFINITIONS TW_VERSION="${TILEWRIGHT_BUILD_VERSION}")
 target_compile_definitions(tw_base PRIVATE $<$<CONFIG:Debug>:TW_ALWAYS_VERIFY>)
 
 # Cached code is only valid for the compiler that made it.

@@ -8,7 +8,7 @@
 extern "C" {
 #endif
 
-/* Three numbers joined by dots. */
+/* Three numbers joined by dots. A package made between releases adds "+git" and 8 hex digits. */
 TW_API const char *tw_version(void);
 
 /* Prose for people, whose wording may change. The strings last until the callback returns. */

@@ -2,5 +2,5 @@
 
 const char *tw_version(void)
 {
-    return TW_VERSION; /* from the project() line of CMakeLists.txt */
+    return TW_VERSION; /* from the project() line of CMakeLists.txt, or from the package */
 }
