@@ -8,7 +8,10 @@ enum {
      */
     MAX_FORMULA_LENGTH = 96,
     LENGTH_OF_A_TURN = 12,
-    MAX_SEARCH_DEPTH = 48
+    MAX_SEARCH_DEPTH = 48,
+    TRIPS_GUESSED = 8,
+    MAX_WEIGHT = 512,
+    MINOR_SLOWDOWN = 4
 };
 
 typedef enum {
@@ -28,6 +31,7 @@ typedef struct {
     bool by_rows;
     const tw_value *source; /* a view or a reduction's result, which arrives in some layout */
     TW_LIST(const tw_op *) accesses;
+    int64_t heaviest; /* of their weights */
     TW_LIST(const tw_value *) members;
     progress progress;
     tw_layout layout;
@@ -180,6 +184,23 @@ static void note_source(tw_layouts *l, const tw_value *member, const tw_value *o
         group_of(l, member)->source = other;
 }
 
+/* How many times as often as the kernel an op might run. */
+static int64_t weight_of(const tw_op *op)
+{
+    int64_t weight = 1;
+    for (const tw_region *region = op->parent; region; region = region->outer)
+        weight *= region->repeats && weight < MAX_WEIGHT ? TRIPS_GUESSED : 1;
+    return weight;
+}
+
+static void note_access(tw_layouts *l, const tw_op *access)
+{
+    group *own = group_of(l, held_member(l, access));
+    TW_PUSH(l->c, &own->accesses, access);
+    if (weight_of(access) > own->heaviest)
+        own->heaviest = weight_of(access);
+}
+
 static void note_dot(tw_layouts *l, const tw_op *dot)
 {
     group *sums = group_of(l, dot->results[0]);
@@ -205,7 +226,7 @@ static void describe_groups(tw_layouts *l, const tw_region *region)
                 own->source = op->results[i];
         }
         if (is_access(op) && held_member(l, op))
-            TW_PUSH(l->c, &group_of(l, held_member(l, op))->accesses, op);
+            note_access(l, op);
         if (op->code == TW_OP_DOT)
             note_dot(l, op);
     }
@@ -296,17 +317,25 @@ static bool find_wanted(tw_layouts *l, const tw_value *value, bool has_grown, tw
     return decide(l, user->results[0], layout);
 }
 
+/* Whether other accesses of its group run more often. Shared memory for such a minor one would be
+ * taken from the major ones' occupancy. */
+static bool is_minor(const tw_layouts *l, const tw_op *access)
+{
+    const tw_value *member = held_member(l, access);
+    return member && weight_of(access) < group_of(l, member)->heaviest;
+}
+
 /* The cost of an access whose tiles are in `layout`, and the layout in which to make it. */
 static int64_t plan_access(const tw_layouts *l, const tw_op *access, tw_layout *layout)
 {
     tw_layout best = tw_access_best_layout(l->facts, access, l->thread_bits);
     int64_t direct = tw_access_cost(l->facts, access, layout, l->thread_bits);
-    int64_t converted = tw_access_cost(l->facts, access, &best, l->thread_bits) +
-                        tw_conversion_cost(access->operands[TW_ACCESS_VALUE]->type);
+    int64_t least = tw_access_cost(l->facts, access, &best, l->thread_bits);
+    int64_t converted = least + tw_conversion_cost(access->operands[TW_ACCESS_VALUE]->type);
     for (int i = 0; i < TW_ACCESS_VALUE; i++)
         if (presence_of(l, access->operands[i]) != FORMULA)
             converted += tw_conversion_cost(access->operands[i]->type);
-    if (direct <= converted)
+    if (direct <= converted || (is_minor(l, access) && direct <= MINOR_SLOWDOWN * least))
         return direct;
     *layout = best;
     return converted;
@@ -317,7 +346,7 @@ static int64_t cost_of_accesses(const tw_layouts *l, const group *g, const tw_la
     int64_t cost = 0;
     for (int i = 0; i < g->accesses.count; i++) {
         tw_layout copy = *layout;
-        cost += plan_access(l, g->accesses.items[i], &copy);
+        cost += plan_access(l, g->accesses.items[i], &copy) * weight_of(g->accesses.items[i]);
     }
     return cost;
 }
@@ -343,7 +372,8 @@ static tw_layout choose(tw_layouts *l, const group *g, tw_type type)
         if (i > 0 && tw_layout_equal(&best, &previous))
             continue;
         previous = best;
-        int64_t cost = cost_of_accesses(l, g, &best) + (is_given ? tw_conversion_cost(type) : 0);
+        int64_t cost = cost_of_accesses(l, g, &best) +
+                       (is_given ? tw_conversion_cost(type) * weight_of(g->source->op) : 0);
         if (cost < least) {
             least = cost;
             chosen = best;

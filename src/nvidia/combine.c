@@ -1,5 +1,9 @@
 #include "nvidia/combine.h"
 
+enum {
+    MOST_ROWS_FOR_LANES = 4
+};
+
 static tw_group new_group(tw_generator *g, const tw_op *op)
 {
     return TW_NEW_ARRAY(g->c, tw_reg *, op->operand_count);
@@ -73,6 +77,20 @@ tw_tile *tw_groups_new(tw_generator *g, const tw_op *op, const tw_layout *layout
     for (int i = 0; i < op->operand_count; i++)
         tiles[i] = tw_tile_new(g, layout);
     return tiles;
+}
+
+tw_layout tw_groups_gathered(const tw_layout *partial, uint32_t axis)
+{
+    uint32_t left = tw_layout_mask(partial) & axis;
+    tw_layout layout = tw_layout_without(partial, axis);
+    for (int i = 0; i < TW_LANE_BITS && tw_layout_size(partial) <= MOST_ROWS_FOR_LANES; i++) {
+        if (!layout.thread[i]) {
+            layout.thread[i] = left & -left;
+            left &= left - 1;
+        }
+    }
+    layout.registers |= left;
+    return layout;
 }
 
 tw_tile *tw_groups_convert(tw_generator *g, const tw_op *op, const tw_tile *tiles,

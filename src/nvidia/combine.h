@@ -19,6 +19,9 @@ tw_group tw_group_across(tw_generator *g, const tw_op *op, tw_group group, int l
 
 /* A tile for each operand. */
 tw_tile *tw_groups_new(tw_generator *g, const tw_op *op, const tw_layout *layout);
+/* The layout in which each warp has what all the warps along `axis` found: spread over its idle
+   lanes if there are few rows, as each then takes shuffles, and else in registers. */
+tw_layout tw_groups_gathered(const tw_layout *partial, uint32_t axis);
 /* Moves them all with one barrier. */
 tw_tile *tw_groups_convert(tw_generator *g, const tw_op *op, const tw_tile *tiles,
                            const tw_layout *to);

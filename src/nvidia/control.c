@@ -154,9 +154,15 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
     tw_pipeline *pipeline = tw_pipeline_start(g, op, trips);
     const tw_tile *variables = variables_for_results(g, op);
     assign_values(g, variables, op->operands + TW_FOR_CARRIED, op->result_count);
-    tw_reg *counter = tw_code_variable(code, tw_gen_scalar(g, op->operands[TW_FOR_START]));
+    tw_reg *start = tw_gen_scalar(g, op->operands[TW_FOR_START]);
+    tw_reg *counter = tw_code_variable(code, start);
     tw_reg *remaining = tw_code_variable(code, trips);
     tw_reg *is_empty = tw_code_compare(code, TW_OP_EQ, false, trips, zero);
+    tw_dtype counting = body->arguments.items[0]->type.dtype;
+    tw_reg *step = tw_gen_scalar(g, op->operands[TW_FOR_STEP]);
+    /* It may wrap, but no earlier value of the counter equals it. */
+    tw_reg *past_last =
+        tw_gen_integer_op(g, TW_OP_ADD, counting, start, tw_code_multiply(code, trips, step));
     const char *head = tw_code_label(code);
     const char *end = tw_code_label(code);
 
@@ -179,11 +185,10 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
 
     code->loc = op->loc;
     tw_reg *next_counts[] = {
-        tw_gen_integer_op(g, TW_OP_ADD, body->arguments.items[0]->type.dtype, counter,
-                          tw_gen_scalar(g, op->operands[TW_FOR_STEP])),
+        tw_gen_integer_op(g, TW_OP_ADD, counting, counter, step),
         tw_code_add(code, remaining, tw_code_constant(code, trips->kind, UINT64_MAX)),
     };
-    tw_reg *goes_on = tw_code_compare(code, TW_OP_NE, false, next_counts[1], zero);
+    tw_reg *goes_on = tw_code_compare(code, TW_OP_NE, false, next_counts[0], past_last);
     tw_updates_add(g, &updates, &counts, &(tw_tile){counts.layout, next_counts});
     end_trip(g, body, variables, &updates);
     branch(g, TW_LINE_EFFECT, goes_on, head);

@@ -147,9 +147,13 @@ static tw_generator analyse(tw_compiler *c, const tw_function *kernel,
 tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
                                     const tw_nvidia_request *request)
 {
+    tw_nvidia_request complete = *request;
+    if (!complete.shared_limit)
+        complete.shared_limit = request->chip->shared_bytes;
+    request = &complete;
     kernel = lower(c, kernel, request);
     tw_generator fresh = analyse(c, kernel, request);
-    int limit = request->shared_limit ? request->shared_limit : request->chip->shared_bytes;
+    int limit = request->shared_limit;
     tw_generator g = fresh;
     int64_t shared_bytes = emit_kernel(&g, kernel);
     while (shared_bytes > limit && g.stages_used) {

@@ -54,6 +54,23 @@ static tw_value *three_tf32_products(tw_builder *b, tw_value *const *operands)
     return tw_ir_binary(b, TW_OP_ADD, sum, operands[2]);
 }
 
+/* Operands that would not fit in shared memory together are taken half of the terms at a time. */
+static tw_value *product_in_parts(tw_rewriter *r, tw_value *left, tw_value *right, tw_value *sum,
+                                  tw_precision precision)
+{
+    const tw_nvidia_request *request = r->state;
+    int axis = left->type.rank - 1;
+    int32_t half = left->type.shape[axis] / 2;
+    int64_t bytes = (tw_type_count(left->type) + tw_type_count(right->type)) *
+                    (int64_t)tw_dtype_size(left->type.dtype);
+    if (bytes <= request->shared_limit || half < tw_mma_depth(left->type.dtype))
+        return tw_ir_dot(r->b, left, right, sum, precision);
+    for (int32_t first = 0; first <= half; first += half)
+        sum = product_in_parts(r, tw_ir_slice(r->b, left, axis, first, 1, half),
+                               tw_ir_slice(r->b, right, axis - 1, first, 1, half), sum, precision);
+    return sum;
+}
+
 static bool is_standard_fp8(const tw_value *x)
 {
     return x->type.dtype == TW_F8E4NV || x->type.dtype == TW_F8E5;
@@ -84,7 +101,7 @@ static void prepare_dot(tw_rewriter *r, const tw_op *op)
         precision = TW_PRECISION_IEEE;
     tw_value *sum = precision == TW_PRECISION_TF32X3
                         ? three_tf32_products(r->b, operands)
-                        : tw_ir_dot(r->b, operands[0], operands[1], operands[2], precision);
+                        : product_in_parts(r, operands[0], operands[1], operands[2], precision);
     r->copies[op->results[0]->id] = tw_ir_cast(r->b, sum, result);
 }
 

@@ -2,10 +2,6 @@
    of a row ends with the same bits for it. */
 #include "nvidia/combine.h"
 
-enum {
-    MOST_ROWS_FOR_LANES = 4
-};
-
 static tw_group reduce_registers(tw_generator *g, const tw_op *op, const tw_tile *tiles,
                                  uint32_t index, uint32_t bits)
 {
@@ -65,22 +61,6 @@ static tw_tile *reduce_within_warps(tw_generator *g, const tw_op *op, const tw_t
     return reduced;
 }
 
-/* Each warp reads what all the warps found: spread over its idle lanes if there are few rows, as
-   each then takes shuffles, and else in registers. */
-static tw_layout gathered_layout(const tw_layout *partial, uint32_t axis)
-{
-    uint32_t left = tw_layout_mask(partial) & axis;
-    tw_layout layout = tw_layout_without(partial, axis);
-    for (int i = 0; i < TW_LANE_BITS && tw_layout_size(partial) <= MOST_ROWS_FOR_LANES; i++) {
-        if (!layout.thread[i]) {
-            layout.thread[i] = left & -left;
-            left &= left - 1;
-        }
-    }
-    layout.registers |= left;
-    return layout;
-}
-
 void tw_gen_reduce(tw_generator *g, const tw_op *op)
 {
     uint32_t axis = tw_axis_mask(op->operands[0]->type, (int)op->attributes[0]);
@@ -88,7 +68,7 @@ void tw_gen_reduce(tw_generator *g, const tw_op *op)
     tw_tile *tiles = tw_gen_get_all(g, op->operands, op->operand_count, &layout);
     tiles = reduce_within_warps(g, op, tiles, &layout, axis);
     if (tw_layout_mask(&tiles[0].layout) & axis) {
-        layout = gathered_layout(&tiles[0].layout, axis);
+        layout = tw_groups_gathered(&tiles[0].layout, axis);
         tiles = reduce_within_warps(g, op, tw_groups_convert(g, op, tiles, &layout), &layout, axis);
     }
     tw_view to_result = tw_view_dropping(axis);

@@ -64,45 +64,59 @@ static void take_lane_bit(scanner *s, uint32_t bit, int lane_bit)
     s->totals = totals;
 }
 
-/* Takes neighbouring bits that are all in registers, or all tell warps apart. */
-static void take_stretches(scanner *s, uint32_t bits)
+static void take_register_bits(scanner *s, uint32_t bits)
 {
     tw_generator *g = s->g;
     tw_layout rest = tw_layout_without(&s->totals[0].layout, bits);
-    tw_layout all = rest;
-    all.registers |= bits;
-    bool in_warps = !(bits & s->layout.registers);
-    const tw_tile *parts = in_warps ? tw_groups_convert(g, s->op, s->totals, &all) : s->totals;
-    tw_layout warps = tw_layout_without(&s->layout, ~bits);
-    tw_reg *own = tw_gen_thread_term(g, warps.thread);
-    uint32_t first = s->is_reversed ? bits : 0;
-    uint32_t within_mask = s->layout.registers & ~rest.registers & ~bits;
-
-    s->totals = tw_groups_new(g, s->op, &rest);
+    tw_tile *totals = tw_groups_new(g, s->op, &rest);
     TW_EACH_INDEX (index, rest.registers) {
-        tw_group total = tw_group_at(g, s->op, parts, index | first);
-        tw_group before_own = total;
+        tw_group total = NULL;
         TW_EACH_INDEX (step, bits) {
-            if (!step)
-                continue;
-            uint32_t stretch = step ^ first;
-            tw_reg *is_own =
-                tw_code_compare(g->code, TW_OP_EQ, false, own, tw_code_word(g->code, stretch));
-            if (in_warps)
-                before_own = tw_group_select(g, s->op, is_own, total, before_own);
-            else
-                TW_EACH_INDEX (within, within_mask)
-                    add_carry(s, index | stretch | within, tw_code_truth(g->code, true), total);
-            total =
-                tw_group_combine(g, s->op, total, tw_group_at(g, s->op, parts, index | stretch));
+            uint32_t stretch = index | (s->is_reversed ? step ^ bits : step);
+            TW_EACH_INDEX (within, s->layout.registers & ~rest.registers & ~bits)
+                add_carry(s, stretch | within, tw_code_truth(g->code, step), total);
+            tw_group next = tw_group_at(g, s->op, s->totals, stretch);
+            total = total ? tw_group_combine(g, s->op, total, next) : next;
         }
-        tw_reg *is_later =
-            tw_code_compare(g->code, TW_OP_NE, false, own, tw_code_word(g->code, first));
-        if (in_warps)
-            TW_EACH_INDEX (within, within_mask)
-                add_carry(s, index | within, is_later, before_own);
-        tw_group_put(s->op, s->totals, index, total);
+        tw_group_put(s->op, totals, index, total);
     }
+    s->totals = totals;
+}
+
+/* Until a run has a carry, its total stands in that place. */
+static scanner begin(tw_generator *g, const tw_op *op, tw_tile *totals)
+{
+    scanner s = {g, op, op->attributes[1], totals[0].layout, .totals = totals};
+    s.carries = tw_groups_new(g, op, &s.layout);
+    s.has_carry = tw_tile_new(g, &s.layout);
+    TW_EACH_INDEX (run, s.layout.registers) {
+        tw_group_put(op, s.carries, run, tw_group_at(g, op, totals, run));
+        *tw_tile_slot(&s.has_carry, run) = tw_code_truth(g->code, false);
+    }
+    return s;
+}
+
+static void take_bits(scanner *s, uint32_t axis);
+
+/* Every warp scans all the warps' totals, and picks out the carry for its own. */
+static void take_warp_bits(scanner *s, uint32_t bits)
+{
+    tw_generator *g = s->g;
+    tw_layout own = s->totals[0].layout;
+    tw_layout gathered = tw_groups_gathered(&own, bits);
+    scanner warps = begin(g, s->op, tw_groups_convert(g, s->op, s->totals, &gathered));
+    take_bits(&warps, bits);
+    for (int i = 0; i < s->op->operand_count; i++)
+        warps.carries[i] =
+            tw_gen_convert(g, &warps.carries[i], &own, s->op->operands[i]->type.dtype);
+
+    tw_layout position = tw_layout_without(&own, ~bits);
+    tw_reg *is_later =
+        tw_code_compare(g->code, TW_OP_NE, false, tw_gen_thread_term(g, position.thread),
+                        tw_code_word(g->code, s->is_reversed ? bits : 0));
+    TW_EACH_INDEX (run, s->layout.registers)
+        add_carry(s, run, is_later, tw_group_at(g, s->op, warps.carries, run));
+    s->totals = warps.totals;
 }
 
 /* The bits of `axis` from its lowest up, for as long as they are in `kind`. */
@@ -119,8 +133,10 @@ static void take_bits(scanner *s, uint32_t axis)
         of_warps |= s->layout.thread[i];
     while (axis) {
         uint32_t bits = leading_bits(axis, of_warps) | leading_bits(axis, s->layout.registers);
-        if (bits) {
-            take_stretches(s, bits);
+        if (bits & of_warps) {
+            take_warp_bits(s, bits);
+        } else if (bits) {
+            take_register_bits(s, bits);
         } else {
             bits = axis & -axis;
             take_lane_bit(s, bits, tw_layout_thread_bit(&s->layout, bits));
@@ -135,23 +151,20 @@ void tw_gen_scan(tw_generator *g, const tw_op *op)
     tw_layout layout = tw_layout_of(g->layouts, op->results[0]);
     const tw_tile *tiles = tw_gen_get_all(g, op->operands, op->operand_count, &layout);
     uint32_t run_bits = leading_bits(axis, layout.registers);
-    scanner s = {g, op, op->attributes[1], .layout = tw_layout_without(&layout, run_bits)};
-    s.totals = tw_groups_new(g, op, &s.layout);
-    s.carries = tw_groups_new(g, op, &s.layout);
-    s.has_carry = tw_tile_new(g, &s.layout);
-
+    tw_layout runs = tw_layout_without(&layout, run_bits);
+    tw_tile *totals = tw_groups_new(g, op, &runs);
     tw_tile *results = tw_groups_new(g, op, &layout);
-    TW_EACH_INDEX (run, s.layout.registers) {
+    TW_EACH_INDEX (run, runs.registers) {
         tw_group total = NULL;
         TW_EACH_INDEX (step, run_bits) {
-            uint32_t index = run | (s.is_reversed ? step ^ run_bits : step);
+            uint32_t index = run | (op->attributes[1] ? step ^ run_bits : step);
             tw_group next = tw_group_at(g, op, tiles, index);
             total = total ? tw_group_combine(g, op, total, next) : next;
             tw_group_put(op, results, index, total);
         }
-        tw_group_put(op, s.totals, run, total);
-        *tw_tile_slot(&s.has_carry, run) = tw_code_truth(g->code, false);
+        tw_group_put(op, totals, run, total);
     }
+    scanner s = begin(g, op, totals);
     take_bits(&s, axis ^ run_bits);
 
     TW_EACH_INDEX (index, layout.registers) {

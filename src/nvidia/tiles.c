@@ -78,11 +78,13 @@ static tw_tile concatenate(tw_generator *g, const tw_op *op, const tw_layout *la
     return tile;
 }
 
-/* Without the registers that would hold copies. */
+/* Without the registers that would hold copies. Conditions are shared only within a vector: ptxas
+ * branches around accesses that share a predicate, which costs more registers than it saves. */
 static tw_layout needed_part(const tw_generator *g, const tw_value *value, const tw_layout *layout)
 {
     tw_layout part = *layout;
-    part.registers &= ~tw_facts_invariant(&g->facts.sure[value->id]);
+    uint32_t copies = tw_facts_invariant(&g->facts.sure[value->id]);
+    part.registers &= ~(value->type.dtype == TW_BOOL ? copies & (layout->thread[0] - 1) : copies);
     return part;
 }
 
