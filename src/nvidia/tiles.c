@@ -84,7 +84,10 @@ static tw_layout needed_part(const tw_generator *g, const tw_value *value, const
 {
     tw_layout part = *layout;
     uint32_t copies = tw_facts_invariant(&g->facts.sure[value->id]);
-    part.registers &= ~(value->type.dtype == TW_BOOL ? copies & (layout->thread[0] - 1) : copies);
+    uint32_t threads = tw_layout_thread_mask(layout);
+    if (value->type.dtype == TW_BOOL)
+        copies &= (threads & -threads) - 1;
+    part.registers &= ~copies;
     return part;
 }
 

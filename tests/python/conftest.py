@@ -56,6 +56,18 @@ def pytest_unconfigure():
 
 
 @pytest.fixture
+def simulated(monkeypatch):
+    """Compiles a function for a chip. A kernel reads the variable at its first use."""
+    monkeypatch.delenv("TRITON_F32_DEFAULT", raising=False)
+
+    def on(chip, function):
+        monkeypatch.setenv("TILEWRIGHT_SIMULATE", chip)
+        return tilewright.jit(function)
+
+    return on
+
+
+@pytest.fixture
 def run_python(tmp_path):
     """Runs a new interpreter in `tmp_path`; keywords are added to its environment."""
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tilewright._devices import checks_gpu_code
+
 from . import dtypes
 from .dtypes import BF16, BOOL, F32, F64, I32, U32, require
 from .tiles import Tile, as_tile, is_pointer, note_wraps, unify
@@ -18,6 +20,17 @@ HELPERS = {
     "larger": "def larger(a, b):\n    if a > b:\n        return a\n    return b\n",
     "rounded_exp": "def rounded_exp(x):\n    return tl.floor(tl.exp(x) + 0.5)\n",
 }
+
+
+def flushed(x):
+    return np.where(np.abs(x) < np.finfo(x.dtype).tiny, np.copysign(np.zeros_like(x), x), x)
+
+
+def atomic_sum(old, new):
+    """A GPU's fp32 instruction takes and gives no subnormals."""
+    if old.dtype == np.float32 and checks_gpu_code():
+        return flushed(flushed(old) + flushed(new))
+    return np.add(old, new)
 
 
 def lifted(tile):
@@ -137,7 +150,7 @@ class Language:
         self.position = (0, 0, 0)
         vars(self).update({dtype.name: dtype for dtype in dtypes.ALL})
         atomics = {
-            "add": np.add,
+            "add": atomic_sum,
             "max": np.maximum,
             "min": np.minimum,
             "and": np.bitwise_and,
