@@ -7,6 +7,7 @@ A step whose Python packages are missing is reported as not run, and then the ex
 import argparse
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -74,7 +75,7 @@ def list_steps(home: Path, options: argparse.Namespace) -> list[Step]:
         *(
             Step(file.name, (*needed, *imports_of(file)), [*pytest, *sample, file], copied)
             for file in sorted(TESTS.glob("test_*.py"))
-            if "pytestmark = pytest.mark.cpu_only" not in file.read_text()
+            if not re.search(r"^pytestmark = \[?\s*pytest.mark.cpu_only", file.read_text(), re.M)
         ),
         Step("the benchmark", ("numpy", "torch"), [ROOT / "bench/gpu.py", *simulate]),
     ]

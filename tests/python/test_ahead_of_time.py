@@ -11,6 +11,8 @@ import pytest
 
 import tilewright
 
+pytestmark = pytest.mark.cpu_only
+
 PACKAGE_HOME = str(Path(tilewright.__file__).parent.parent)
 ON_X86 = platform.machine() == "x86_64"
 

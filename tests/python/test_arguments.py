@@ -111,6 +111,7 @@ def test_oversized_integer(value):
         put[(1,)](np.zeros(1), value)
 
 
+@pytest.mark.cpu_only
 def test_only_the_value_one_is_compiled_in():
     out = np.zeros(1, np.int32)
     assert put[(1,)](out, 16) is put[(1,)](out, 17) is not put[(1,)](out, 1)
@@ -264,6 +265,7 @@ def test_a_kernel_may_reach_outside_a_view(root):
     assert x[301:557].tolist() == list(range(300, 556))
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("root", ["numpy", "torch", "numpy over torch", "bytearray", "mmap"])
 def test_separate_memory_shares_one_variant(root):
     apart = move[(1,)](np.zeros(8, np.float32), np.zeros(8, np.float32), 0, 8)

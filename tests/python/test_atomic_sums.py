@@ -8,8 +8,10 @@ from snippets import kernel_of
 ROW = "tl.atomic_add(sums + tl.arange(0, 64), 1.0)\n"
 
 
-def is_put_off(compiled):
-    return "tw_cpu_pending_sum" in compiled.asm["loops"]
+def check_put_off(compiled, expected):
+    """Only the CPU ever does."""
+    if compiled.metadata.target.backend == "cpu":
+        assert ("tw_cpu_pending_sum" in compiled.asm["loops"]) == expected
 
 
 @pytest.mark.parametrize("places", [1, 7, 50_000])
@@ -23,7 +25,7 @@ def test_overlapping_rows_and_scalars_all_arrive(places):
     )
     starts = np.random.default_rng(0).integers(0, places, 20_000)
     sums, expected = (np.zeros(places + 49, np.float32) for _ in range(2))
-    assert is_put_off(kernel[(len(starts),)](sums, starts))
+    check_put_off(kernel[(len(starts),)](sums, starts), True)
     for i in range(50):
         np.add.at(expected, starts[starts % 64 != i] + i, i)
     np.add.at(expected, starts[starts % 2 == 0], 2)
@@ -42,9 +44,9 @@ def test_signs_of_zero_are_kept():
 def test_a_later_load_sees_the_sum_only_through_an_overlapping_argument():
     kernel = kernel_of(["sums", "source", "out"], ROW + "tl.store(out, tl.load(source))")
     sums, out = np.zeros(64, np.float32), np.zeros(1, np.float32)
-    assert not is_put_off(kernel[(1,)](sums, sums[5:], out))
+    check_put_off(kernel[(1,)](sums, sums[5:], out), False)
     assert out[0] == 1
-    assert is_put_off(kernel[(1,)](sums, np.float32([9]), out))
+    check_put_off(kernel[(1,)](sums, np.float32([9]), out), True)
     assert out[0] == 9 and (sums == 2).all()
 
 
@@ -62,5 +64,5 @@ def test_a_later_load_sees_the_sum_only_through_an_overlapping_argument():
 def test_sums_are_made_at_once_where_something_could_tell(statement, first):
     sums = np.zeros(64, np.float32)
     compiled = kernel_of(["sums", "flag"], ROW + statement)[(1,)](sums, np.zeros(1, np.int32))
-    assert not is_put_off(compiled)
+    check_put_off(compiled, False)
     assert sums.tolist() == [first] + [1] * 63

@@ -88,6 +88,7 @@ def test_really_times_by_default(capsys, monkeypatch):
     assert f"best config selected: {kernel.best_config}" in capsys.readouterr().out
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize(("blocks", "timed"), [((16, 32), 2), ((16,), 0)])
 def test_gpu_options_are_not_timed(blocks, timed):
     configs = [
@@ -253,6 +254,7 @@ def is_timed(monkeypatch, tmp_path):
     return launch
 
 
+@pytest.mark.cpu_only
 def test_times_are_kept_on_disk_for_all_that_they_depend_on(is_timed, monkeypatch):
     for change in ({}, {"n": 9}, {"width": 2}, {"dtype": np.int64}, {"blocks": (1, 4)}):
         assert is_timed(**change)
@@ -264,6 +266,7 @@ def test_times_are_kept_on_disk_for_all_that_they_depend_on(is_timed, monkeypatc
     assert not is_timed()
 
 
+@pytest.mark.cpu_only
 def test_keeping_times_can_be_turned_off(is_timed, monkeypatch):
     assert is_timed()
     assert is_timed(cache_results=False)
@@ -273,6 +276,7 @@ def test_keeping_times_can_be_turned_off(is_timed, monkeypatch):
     assert not is_timed(cache_results=True)
 
 
+@pytest.mark.cpu_only
 def test_a_damaged_or_unusable_cache_costs_only_time(is_timed, monkeypatch, tmp_path):
     assert is_timed()
     for entry in tmp_path.rglob("*.twk"):

@@ -5,6 +5,8 @@ import torch
 import triton
 import triton.language as tl
 
+pytestmark = pytest.mark.cpu_only
+
 
 @pytest.fixture(autouse=True)
 def own_inductor_cache(monkeypatch, tmp_path):

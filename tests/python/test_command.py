@@ -6,6 +6,8 @@ import zipapp
 
 import pytest
 
+pytestmark = pytest.mark.cpu_only
+
 DESCRIBE = """\
 import atexit, sys
 print(sys.argv, sys.path[0], __name__, __package__, __spec__ and __spec__.name)

@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.cpu_only
+
 CASES = Path(__file__).with_name("cuda_as_cpu_cases.py")
 
 

@@ -133,6 +133,7 @@ def test_overlapping_descriptors_keep_their_order():
     np.testing.assert_array_equal(x, [1, 1, *range(1, 100)])
 
 
+@pytest.mark.cpu_only
 def test_a_matrix_product_keeps_block_ops_until_the_back_end():
     @triton.jit
     def kernel(a, b, c):

@@ -62,6 +62,7 @@ def variants(kernel):
     return kernel.device_caches[0][0]
 
 
+@pytest.mark.cpu_only
 def test_a_launched_kernel_knows_its_signature_and_options(scale, out, x):
     narrow = scale[(1,)](out, x, 1, 8, num_warps=2, num_stages=0)
     plain = scale[(1,)](out, x, 1, 8)
@@ -217,6 +218,7 @@ def test_a_process_forks_while_other_threads_compile(scale, out, x):
         work.result()
 
 
+@pytest.mark.cpu_only
 def test_each_compilation_is_explained(scale, out, x, capfd, monkeypatch):
     def explanation(*args, **options):
         scale[(1,)](*args, **options)

@@ -9,6 +9,8 @@ import triton.language as tl
 from torch import nn
 from torch._inductor import config
 
+pytestmark = pytest.mark.cpu_only
+
 
 @pytest.fixture(autouse=True)
 def launched(monkeypatch, tmp_path):

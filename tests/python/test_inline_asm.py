@@ -22,6 +22,11 @@ def check_asm(text, expected, *tiles, **options):
     check(call(text, inputs, expected.dtype, **options), expected, **inputs)
 
 
+def on_cpu(*case):
+    """For text that ptxas would refuse, on some chips at least."""
+    return pytest.param(*case, marks=pytest.mark.cpu_only)
+
+
 def signed(x):
     return x - (x >> 31 << 32)
 
@@ -44,10 +49,10 @@ def signed_field(a, start, length):
     ("text", "reference"),
     [
         ("mov.b32 $0, 0x10U;", lambda a, b, c, n: 16),
-        ("sub.s32 ${0}, $1, -7", lambda a, b, c, n: a + 7),
+        on_cpu("sub.s32 ${0}, $1, -7", lambda a, b, c, n: a + 7),
         ("mul.hi.s32 $0, $1, $2;", lambda a, b, c, n: signed(a) * signed(b) >> 32),
         ("mad.lo.u32 $0, $1, $2, $3;", lambda a, b, c, n: a * b + c),
-        ("mul.wide.u32 t, $1, $2; mov.b64 {_, $0}, t;", lambda a, b, c, n: a * b >> 32),
+        on_cpu("mul.wide.u32 t, $1, $2; mov.b64 {_, $0}, t;", lambda a, b, c, n: a * b >> 32),
         ("min.s32 $0, $1, $2;", lambda a, b, c, n: min(signed(a), signed(b))),
         ("max.u32 $0, $1, $2;", lambda a, b, c, n: max(a, b)),
         ("shl.b32 $0, $1, $4;", lambda a, b, c, n: a << n),
@@ -68,7 +73,7 @@ def signed_field(a, start, length):
             "{ .reg .pred p; setp.ge.s32 p, $1, $2; // a comment\n selp.b32 $0, $3, 9, p; }",
             lambda a, b, c, n: c if signed(a) >= signed(b) else 9,
         ),
-        (
+        on_cpu(
             "setp.lt.u32 p, $4, 9; not.b32 $0, $1; @!p xor.b32 $0, $2, $3;",
             lambda a, b, c, n: ~a if n < 9 else b ^ c,
         ),
@@ -108,18 +113,23 @@ FLOATS = np.float32([-2.5, -1e-40, 0.75, 1.5, 3e9, np.nan])
         ("add.sat.f32 $0, $1, 0f00000000;", np.float32([0, 0, 0.75, 1, 1, 0])),
         ("fma.rn.f32 $0, $1, 2.0, 1.0;", FLOATS * 2 + 1),
         ("max.f32 $0, $1, 1.0;", np.float32([1, 1, 1, 1.5, 3e9, 1])),
-        ("min.NaN.xorsign.abs.f32 $0, $1, -1.0;", np.float32([1, 1e-40, -0.75, -1, -1, np.nan])),
+        on_cpu(
+            "min.NaN.xorsign.abs.f32 $0, $1, -1.0;", np.float32([1, 1e-40, -0.75, -1, -1, np.nan])
+        ),
         ("cvt.rni.s32.f32 $0, $1;", np.int32([-2, 0, 1, 2, 2**31 - 1, 0])),
         ("cvt.rmi.f32.f32 $0, $1;", np.floor(FLOATS)),
         ("cvt.rz.f16.f32 $0, $1;", np.float16([-2.5, -0.0, 0.75, 1.5, 65504, np.nan])),
-        ("cvt.rn.satfinite.e2m1x2.f32 $0, 1.0, $1;", np.uint8([12, 8, 2, 3, 7, 7]) | 0x20),
-        ("cvt.rn.satfinite.relu.e4m3x2.f32 $0, 0.0, $1;", np.uint16([0, 0, 52, 60, 126, 127])),
+        on_cpu("cvt.rn.satfinite.e2m1x2.f32 $0, 1.0, $1;", np.uint8([12, 8, 2, 3, 7, 7]) | 0x20),
+        on_cpu(
+            "cvt.rn.satfinite.relu.e4m3x2.f32 $0, 0.0, $1;", np.uint16([0, 0, 52, 60, 126, 127])
+        ),
     ],
 )
 def test_floats(text, expected):
     check_asm(text, expected, FLOATS)
 
 
+@pytest.mark.cpu_only
 def test_ties_to_tf32():
     x = np.float32([1 + 2**-11, 1 + 3 * 2**-11])
     check_asm("cvt.rna.tf32.f32 $0, $1;", np.float32([1 + 2**-10, 1 + 2**-9]), x)
@@ -133,6 +143,7 @@ def test_packed_halves_of_a_tile_of_odd_size():
     )
 
 
+@pytest.mark.cpu_only
 def test_packing_puts_the_first_element_lowest():
     x = np.arange(40, dtype=np.float32)
     check_asm("cvt.rn.f16x2.f32 $0, $2, $1;", x.astype(np.float16), x, pack=2, constraints="=r,f,f")
@@ -140,6 +151,7 @@ def test_packing_puts_the_first_element_lowest():
     check_asm("shr.u32 $0, $1, 8;", (np.roll(codes, -1) * (codes % 4 < 3)), codes, pack=4)
 
 
+@pytest.mark.cpu_only
 def test_several_outputs_and_a_tied_input():
     code = """
     text: tl.constexpr = "add.u32 $0, $0, 1; cvt.rn.f16x2.e2m1x2 t, $2; mov.b32 {_, $1}, t;"
@@ -149,6 +161,7 @@ def test_several_outputs_and_a_tied_input():
     check(code, np.float32([1, 17.5, 113 + 6, 193 - 2]), x=np.int32([0, 16, 112, 192]))
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize(
     ("text", "message"),
     [

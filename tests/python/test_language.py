@@ -157,6 +157,7 @@ def large_tiles(source, target, side: tl.constexpr):
     tl.store(target + at, tl.reshape(running, (side, side)))
 
 
+@pytest.mark.cpu_only
 def test_a_million_elements_fit_a_small_stack():
     source = np.random.default_rng(1).integers(0, 100, (1024, 1024), int32)
     target, expected = np.zeros_like(source), source

@@ -105,6 +105,7 @@ def test_bad_argument_list(args, kwargs, text, out):
     assert not out.any()
 
 
+@pytest.mark.cpu_only
 def test_options_of_other_back_ends_change_nothing(out):
     plain = fill[(2,)](out, 7, 8)
     options = {"num_warps": 8, "num_stages": None, "waves_per_eu": 2, "extern_libs": {"a": "b"}}
@@ -193,6 +194,7 @@ def test_launch_hooks_bracket_the_launch(out, monkeypatch):
     assert seen == [(8, 0), (8, 7)]
 
 
+@pytest.mark.cpu_only
 def test_warmup_compiles_what_the_launch_uses(out):
     kernel = triton.jit(fill.fn)
     compiled = kernel.warmup(torch.int32, 7, 8, grid=(1,))

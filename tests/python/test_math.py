@@ -225,6 +225,7 @@ def test_edges(name, dtype):
     assert_identical(evaluate(getattr(libdevice, name), dtype, x), expected, x)
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize("name", ["exp", "exp2", "log", "log2", "sin", "cos", "erf", "rsqrt"])
 def test_language_function_equals_libdevice(name):
     x = sample(WIDE, np.float32, 500, 0)
@@ -232,6 +233,7 @@ def test_language_function_equals_libdevice(name):
     assert_identical(evaluate(getattr(tl, name), np.float32, x), expected, x)
 
 
+@pytest.mark.cpu_only
 @pytest.mark.parametrize(
     "name", ["exp", "exp10", "log", "log2", "log10", "sin", "cos", "tan", "tanh"]
 )

@@ -13,9 +13,12 @@ import tilewright.language as tl
 from emulation import BUILD, PROCESSORS, ROOT, EmulatedKernel, run
 from math_support import assert_identical, special_values
 
-pytestmark = pytest.mark.skipif(
-    not PROCESSORS["neon"].libraries.exists(), reason="needs `make emulators`, on x86-64"
-)
+pytestmark = [
+    pytest.mark.cpu_only,
+    pytest.mark.skipif(
+        not PROCESSORS["neon"].libraries.exists(), reason="needs `make emulators`, on x86-64"
+    ),
+]
 each_processor = pytest.mark.parametrize("processor", PROCESSORS)
 RANDOM_KERNELS = 60
 

@@ -9,6 +9,8 @@ import pytest
 from snippets import kernel_of
 from tilewright.compiler import CompilationError
 
+pytestmark = pytest.mark.cpu_only
+
 
 def compiled(body, *, overlapping=False, size=64):
     x = np.zeros(1 << 16, np.float32)

@@ -7,6 +7,8 @@ import pytest
 
 import tilewright
 
+pytestmark = pytest.mark.cpu_only
+
 MODULES = [
     module.name.removeprefix("tilewright")
     for module in pkgutil.walk_packages(tilewright.__path__, "tilewright.")

@@ -1,5 +1,8 @@
 """Whose threads run a launch. Each test needs a process of its own."""
 
+import pytest
+
+pytestmark = pytest.mark.cpu_only
 PRELUDE = """
 import os
 import numpy as np

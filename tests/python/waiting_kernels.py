@@ -4,6 +4,7 @@ import numpy as np
 
 import tilewright
 import tilewright.language as tl
+from tilewright._devices import checks_gpu_code
 
 
 @tilewright.jit
@@ -99,6 +100,8 @@ def split_product(a, b, c, parts, flags, SPLIT: tl.constexpr, HOW: tl.constexpr)
 def stream_k():
     a, b = np.random.default_rng(0).integers(0, 9, (2, 10, 4, 8, 8)).astype(np.float32)
     for how in ("atomic", "volatile", "uncached", "barrier", "tile", "masked", "break", "for"):
+        if how == "barrier" and checks_gpu_code():  # a GPU's plain load may never see the flag
+            continue
         print(how, flush=True)
         c = np.zeros((10, 8, 8), np.float32)
         split_product[(40,)](a, b, c, np.zeros_like(a), np.zeros(40, np.int32), 4, how)
