@@ -6,13 +6,11 @@ VENV ?= .venv
 BUILD ?= build
 WERROR ?= OFF
 CMAKE_FLAGS ?=
-CHIP ?= sm_80
+CHIPS ?= sm_80 sm_89 sm_90 sm_100 sm_121
 FUZZ_SECONDS ?= 1200
 CLANG_FORMAT ?= clang-format-14
 CLANG_TIDY ?= clang-tidy-14
 
-# `make test` simulates one in this many of the tests that `make test-sim` does.
-SIMULATED_SAMPLE := 4
 JOBS := $(shell nproc)
 VENV_PYTHON := $(abspath $(VENV))/bin/python
 NEED := sh tools/need_packages.sh
@@ -36,9 +34,14 @@ llama: extension $(VENV)/has-llama
 test: build emulators $(VENV)/has-test
 	VIRTUAL_ENV="$(abspath $(VENV))" ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	"$(VENV_PYTHON)" -m pytest -q
+	TILEWRIGHT_SIMULATE=sm_80 "$(VENV_PYTHON)" -m pytest -q
 
 test-sim: build $(VENV)/has-test
-	TILEWRIGHT_SIMULATE=$(CHIP) "$(VENV_PYTHON)" -m pytest -q $(ARGS)
+	export TILEWRIGHT_PTXAS="$$(echo "$(abspath $(VENV))"/lib/*/site-packages/nvidia/cu13/bin/ptxas)"; \
+	for chip in $(CHIPS); do \
+	    echo "Simulating $$chip"; \
+	    TILEWRIGHT_SIMULATE=$$chip "$(VENV_PYTHON)" -m pytest -q $(ARGS) || exit; \
+	done
 
 test-gpu:
 	$(PYTHON) tools/test_gpu.py --build $(BUILD)/gpu $(ARGS)

@@ -24,6 +24,8 @@ elif "TRITON_DEFAULT_BACKEND" not in os.environ:
 
 tilewright.install()
 
+collect_ignore = ["release"] if checks_gpu_code() else []  # it launches no kernel
+
 
 def pytest_addoption(parser):
     parser.addoption("--one-in", type=int, default=1, metavar="N", help="run a fixed sample")
