@@ -50,7 +50,8 @@ static section section_at(const void *image, unsigned index, uint32_t *name)
 static bool is_named(section names, uint32_t offset, const char *name)
 {
     size_t size = strlen(name) + 1;
-    return offset + size <= names.size && memcmp(names.bytes + offset, name, size) == 0;
+    return names.bytes && offset + size <= names.size &&
+           memcmp(names.bytes + offset, name, size) == 0;
 }
 
 static section section_named(const void *image, const char *name)

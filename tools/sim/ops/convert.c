@@ -81,6 +81,12 @@ SIM_VECTORISED static void encode_floats(const sim_spelling *s, sim_row *values)
     }
     sim_format f = sim_format_of(type);
     sim_word rounding = is_directed || s->rounding == SIM_RNA ? s->rounding : SIM_RN;
+    if (rounding == SIM_RN && sim_types[type].bits < 32) {
+        bool stays_finite = s->has[SIM_SATFINITE];
+        SIM_ALL_LANES (l)
+            values->u64[l] = sim_encode_inline(f, values->f64[l], SIM_RN, stays_finite);
+        return;
+    }
     for (unsigned l = 0; l < SIM_LANES; l++) {
         uint32_t bits = sim_encode(f, values->f64[l], rounding, s->has[SIM_SATFINITE]);
         bits = type == SIM_F32 && s->has[SIM_FTZ] ? sim_flush(f, bits) : bits;
@@ -249,7 +255,7 @@ const sim_form sim_conversion_forms[] = {
     {"cvt " SIM_ROUNDINGS " ?sat f16 f64", ONE, .compute = float_to_float},
     {"cvt rn|rz ?relu f16|bf16 f32", ONE, .compute = float_to_float},
     {"cvt rn|rz ?relu satfinite f16|bf16 f32", ONE, .compute = float_to_float, .needs = {81}},
-    {"cvt " SIM_ROUNDINGS " ?ftz bf16 f32", ONE, .compute = float_to_float, WITH_BF16},
+    {"cvt " SIM_ROUNDINGS " ?ftz bf16 f32", ONE, .compute = float_to_float},
     {"cvt " SIM_ROUNDINGS " bf16 f64", ONE, .compute = float_to_float, WITH_BF16},
 
     {"cvt rna tf32 f32", ONE, .compute = float_to_float},

@@ -19,36 +19,9 @@ sim_format sim_format_of(sim_type type)
     return formats[type];
 }
 
-/* What to add before `dropped` bits are cut off. */
-static uint64_t rounding_step(sim_word rounding, bool is_negative, uint64_t digits, int dropped)
-{
-    uint64_t half = (uint64_t)1 << (dropped - 1);
-    if (rounding == SIM_RN || rounding == SIM_NO_WORD)
-        return half - 1 + (digits >> dropped & 1);
-    if (rounding == SIM_RNA)
-        return half;
-    return rounding == (is_negative ? SIM_RM : SIM_RP) ? 2 * half - 1 : 0;
-}
-
 uint32_t sim_encode(sim_format f, double value, sim_word rounding, bool stays_finite)
 {
-    if (isnan(value))
-        return f.nan;
-    uint64_t bits = sim_f64_bits(value);
-    bool is_negative = bits >> 63;
-    uint32_t sign = (uint32_t)is_negative << (f.exponent_bits + f.mantissa_bits);
-    int own_exponent = (int)(bits >> 52 & 0x7FF);
-    uint64_t digits = (bits & sim_low_bits(52)) | (uint64_t)(own_exponent != 0) << 52;
-    /* Counted from the format's least normal exponent. */
-    int exponent = own_exponent - 1023 + (1 << (f.exponent_bits - 1)) - 2;
-    int dropped = 52 - f.mantissa_bits + (exponent < 0 ? -exponent : 0);
-    dropped = dropped < 62 ? dropped : 62;
-    uint64_t step = rounding_step(rounding, is_negative, digits, dropped);
-    uint64_t magnitude = (digits + step) >> dropped;
-    magnitude += (uint64_t)(exponent > 0 ? exponent : 0) << f.mantissa_bits;
-    if (magnitude <= f.largest)
-        return sign | (uint32_t)magnitude;
-    return sign | (!stays_finite && (step || isinf(value)) ? f.infinity : f.largest);
+    return sim_encode_inline(f, value, rounding, stays_finite);
 }
 
 uint32_t sim_flush(sim_format f, uint32_t bits)

@@ -62,7 +62,39 @@ SIM_INLINE float sim_decode(sim_format f, uint32_t bits)
     return sim_f32_value((magnitude > f.largest ? special : finite) | sign);
 }
 
-/* `rounding` is one of the five for floats; no word means to nearest even. */
+/* What to add before `dropped` bits are cut off. */
+SIM_INLINE uint64_t sim_rounding_step(sim_word rounding, bool is_negative, uint64_t digits,
+                                      uint64_t dropped)
+{
+    uint64_t below_half = UINT64_MAX >> 1 >> (64 - dropped);
+    if (rounding == SIM_RN)
+        return below_half + (digits >> dropped & 1);
+    if (rounding == SIM_RNA)
+        return below_half + 1;
+    return rounding == (is_negative ? SIM_RM : SIM_RP) ? 2 * below_half + 1 : 0;
+}
+
+/* `rounding` is one of the five for floats. If it is a constant, loops over this vectorise. */
+SIM_INLINE uint32_t sim_encode_inline(sim_format f, double value, sim_word rounding,
+                                      bool stays_finite)
+{
+    uint64_t bits = sim_f64_bits(value);
+    uint64_t sign = bits >> 63 << (f.exponent_bits + f.mantissa_bits);
+    int64_t own_exponent = (int64_t)(bits >> 52 & 0x7FF);
+    uint64_t digits = (bits & sim_low_bits(52)) | (own_exponent ? (uint64_t)1 << 52 : 0);
+    /* Counted from the format's least normal exponent. */
+    int64_t exponent = own_exponent - 1023 + (1 << (f.exponent_bits - 1)) - 2;
+    int64_t excess = 52 - f.mantissa_bits - (exponent < 0 ? exponent : 0);
+    uint64_t dropped = (uint64_t)(excess < 62 ? excess : 62);
+    uint64_t step = sim_rounding_step(rounding, bits >> 63, digits, dropped);
+    uint64_t magnitude =
+        ((digits + step) >> dropped) + ((uint64_t)(exponent > 0 ? exponent : 0) << f.mantissa_bits);
+    uint64_t highest = stays_finite ? f.largest : f.infinity;
+    uint64_t overflowed = (step != 0) | (own_exponent == 0x7FF) ? highest : f.largest;
+    uint64_t result = sign | ((int64_t)magnitude > (int64_t)f.largest ? overflowed : magnitude);
+    return (uint32_t)(value != value ? f.nan : result);
+}
+
 uint32_t sim_encode(sim_format f, double value, sim_word rounding, bool stays_finite);
 /* Makes a subnormal a zero of its sign. */
 uint32_t sim_flush(sim_format f, uint32_t bits);

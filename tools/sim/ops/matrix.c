@@ -70,9 +70,10 @@ SIM_VECTORISED static void multiply(const sim_step *step, const shape *s,
     float a[MAX_BANDS][MAX_PLANES][SIM_LANES];
     /* For each k, the even columns and then the odd ones. */
     eight_floats b[MAX_PLANES][QUAD];
+    int index_bits = __builtin_ctz((unsigned)s->per_register);
     for (int plane = 0; plane < s->planes; plane++) {
-        int j = plane / s->per_register;
-        int index = plane % s->per_register;
+        int j = plane >> index_bits;
+        int index = plane & (s->per_register - 1);
         for (int band = 0; band < s->bands; band++)
             decode(step->spelling->types[1], sim_input(step, s->bands * j + band), index,
                    a[band][plane]);
@@ -129,7 +130,7 @@ SIM_VECTORISED static void add_floats(const sim_row *c, const float *products, s
 
 static void accumulate(const sim_step *step, const shape *s, sim_row *results)
 {
-    float products[2 * MAX_BANDS][SIM_LANES];
+    float products[2 * MAX_BANDS][SIM_LANES] = {0};
     multiply(step, s, products);
     for (int i = 0, first = 0; i < step->instruction->output_count;
          i++, first += s->c_per_register) {

@@ -31,7 +31,7 @@ void sim_access_take_inputs(sim_access *access, int first, int count, int size)
     }
 }
 
-static uint64_t element(const uint8_t *bytes, int size, bool is_signed)
+SIM_INLINE uint64_t element(const uint8_t *bytes, int size, bool is_signed)
 {
     uint64_t value = 0;
     sim_copy_element(&value, bytes, size);
@@ -50,6 +50,9 @@ void sim_access_give_outputs(const sim_access *access, int size)
         if (size == 4 && !output->is_wide && step->lanes == UINT32_MAX) {
             SIM_ALL_LANES (l)
                 memcpy(&row->u32[l], &access->data[l][at], 4);
+        } else if (size == 8 && step->lanes == UINT32_MAX) {
+            SIM_ALL_LANES (l)
+                memcpy(&row->u64[l], &access->data[l][at], 8);
         } else {
             SIM_EACH_LANE (lane, step->lanes)
                 sim_row_set(row, output, lane, element(&access->data[lane][at], size, is_signed));

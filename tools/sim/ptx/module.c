@@ -211,8 +211,8 @@ static void parse_function(sim_parser *p, bool is_kernel)
     p->presets = (tw_map){0};
     p->jumps.count = 0;
     p->source = (sim_source){0};
-    sim_slot_add(p, true);  /* SIM_SINK */
-    sim_slot_add(p, false); /* SIM_CARRY */
+    sim_slot_add(p, 64); /* SIM_SINK */
+    sim_slot_add(p, 1);  /* SIM_CARRY */
 
     sim_scope_open(p);
     if (!is_kernel)

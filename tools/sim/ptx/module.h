@@ -123,6 +123,14 @@ typedef struct sim_instruction {
     const char *text; /* within the module's, where a semicolon or NUL ends it */
 } sim_instruction;
 
+/* How a register's lanes lie in its slots. Only registers that lie alike can share one. */
+typedef enum {
+    SIM_ONE_BIT,
+    SIM_ONE_WORD,
+    SIM_TWO_WORDS,
+    SIM_STORAGE_COUNT
+} sim_storage;
+
 typedef struct sim_extent {
     uint32_t address;
     uint32_t size;
@@ -138,7 +146,7 @@ typedef struct sim_function {
     sim_passed_list results;
     int begin; /* in the module's code */
     int end;   /* the instruction before is always a return */
-    TW_LIST(bool) register_is_wide;
+    TW_LIST(sim_storage) registers;
     TW_LIST(sim_preset) presets;
     uint32_t return_slot;
     uint64_t local_base;

@@ -129,7 +129,7 @@ sim_symbol *sim_symbol_define(sim_parser *p, sim_token name, sim_symbol symbol);
 void sim_symbol_define_range(sim_parser *p, sim_token stem, sim_type type, uint32_t length);
 /* NULL if there is none. */
 sim_symbol *sim_symbol_find(sim_parser *p, sim_scope *scope, sim_token name);
-uint32_t sim_slot_add(sim_parser *p, bool is_wide);
+uint32_t sim_slot_add(sim_parser *p, int bits);
 uint32_t sim_slot_for(sim_parser *p, sim_preset preset);
 
 /* declarations.c */

@@ -35,7 +35,7 @@ typedef struct {
     int length;
     lifetime *lifetimes;
     landing *landings;
-    slot_list unused[2]; /* narrow and wide */
+    slot_list unused[SIM_STORAGE_COUNT];
     uint32_t next_slot;
 } allocator;
 
@@ -109,15 +109,15 @@ static uint32_t slot_of(allocator *a, uint32_t number)
     lifetime *life = &a->lifetimes[number];
     if (life->has_slot)
         return life->slot;
-    bool is_wide = a->function->register_is_wide.items[number];
-    slot_list *unused = &a->unused[is_wide];
+    sim_storage storage = a->function->registers.items[number];
+    slot_list *unused = &a->unused[storage];
     life->is_private = life->is_private || !life->is_seen || may_be_entered_midway(a, life);
     life->has_slot = true;
     if (!life->is_private && unused->count) {
         life->slot = unused->items[--unused->count];
     } else {
         life->slot = a->next_slot;
-        a->next_slot += is_wide ? 2 : 1;
+        a->next_slot += storage == SIM_TWO_WORDS ? 2 : 1;
     }
     return life->slot;
 }
@@ -128,7 +128,7 @@ static void renumber(allocator *a, sim_operand *operand, int at)
     lifetime *life = &a->lifetimes[number];
     operand->slot = slot_of(a, number);
     if (!life->is_private && life->last == at) {
-        TW_PUSH(a->p->c, &a->unused[a->function->register_is_wide.items[number]], life->slot);
+        TW_PUSH(a->p->c, &a->unused[a->function->registers.items[number]], life->slot);
         life->last = -1;
     }
 }
@@ -164,7 +164,7 @@ uint32_t sim_function_assign_slots(sim_parser *p, sim_function *function, uint32
     allocator a = {.p = p, .function = function, .next_slot = first};
     a.code = p->module->code.items + function->begin;
     a.length = function->end - function->begin;
-    a.lifetimes = TW_NEW_ARRAY(p->c, lifetime, function->register_is_wide.count);
+    a.lifetimes = TW_NEW_ARRAY(p->c, lifetime, function->registers.count);
     a.landings = TW_NEW_ARRAY(p->c, landing, a.length);
     survey(&a);
     for (int i = 0; i < function->presets.count; i++)

@@ -21,7 +21,7 @@ void sim_scope_close(sim_parser *p)
 static sim_symbol *add(sim_parser *p, sim_scope *scope, sim_token name, sim_symbol symbol)
 {
     if (symbol.kind == SIM_REGISTER)
-        symbol.number = sim_slot_add(p, sim_types[symbol.type].bits == 64);
+        symbol.number = sim_slot_add(p, sim_types[symbol.type].bits);
     sim_symbol *kept = TW_COPY_ARRAY(p->c, sim_symbol, &symbol, 1);
     tw_map_put(p->c, &scope->symbols, name.text, name.size, kept);
     return kept;
@@ -76,10 +76,11 @@ sim_symbol *sim_symbol_find(sim_parser *p, sim_scope *scope, sim_token name)
     return NULL;
 }
 
-uint32_t sim_slot_add(sim_parser *p, bool is_wide)
+uint32_t sim_slot_add(sim_parser *p, int bits)
 {
-    TW_PUSH(p->c, &p->function->register_is_wide, is_wide);
-    return (uint32_t)p->function->register_is_wide.count - 1;
+    sim_storage storage = bits == 1 ? SIM_ONE_BIT : bits == 64 ? SIM_TWO_WORDS : SIM_ONE_WORD;
+    TW_PUSH(p->c, &p->function->registers, storage);
+    return (uint32_t)p->function->registers.count - 1;
 }
 
 uint32_t sim_slot_for(sim_parser *p, sim_preset preset)
@@ -89,7 +90,7 @@ uint32_t sim_slot_for(sim_parser *p, sim_preset preset)
     uintptr_t known = (uintptr_t)tw_map_get(&p->presets, key, sizeof key);
     if (known)
         return (uint32_t)known;
-    preset.slot = sim_slot_add(p, preset.is_wide);
+    preset.slot = sim_slot_add(p, preset.is_wide ? 64 : 32);
     TW_PUSH(p->c, &p->function->presets, preset);
     tw_map_put(p->c, &p->presets, key, sizeof key, (void *)(uintptr_t)preset.slot);
     return preset.slot;

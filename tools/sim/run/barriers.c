@@ -27,7 +27,7 @@ static void open_if_full(sim_launch *launch, sim_block *block, sim_barrier *barr
     if (!barrier->arrived || (barrier->threads ? threads != barrier->threads : !has_all))
         return;
     launch->counts->barriers++;
-    if (!(block->live_warps & ~barrier->waiting))
+    if (has_all && barrier->waiting == barrier->arrived)
         block->settled = sim_order_tick(launch, block);
     SIM_EACH_LANE (index, barrier->waiting) {
         sim_warp *warp = &block->warps[index];

@@ -8,8 +8,9 @@
 #define SIM_STAMP_THREAD ((sim_stamp)SIM_MAX_THREADS - 1)
 #define SIM_STAMP_TICK ((sim_stamp)SIM_MAX_THREADS)
 /* Above the time, so that one comparison shows a stamp to be both old and plain. */
-#define SIM_STAMP_STRONG ((sim_stamp)1 << 29)    /* atomic or volatile */
-#define SIM_STAMP_PENDING ((sim_stamp)1 << 30)   /* an asynchronous write that may not have landed \
+#define SIM_STAMP_STRONG ((sim_stamp)1 << 29) /* atomic or volatile */
+#define SIM_STAMP_PENDING                                                                          \
+    ((sim_stamp)1 << 30)                         /* an asynchronous write that may not have landed \
                                                   */
 #define SIM_STAMP_UNDEFINED ((sim_stamp)1 << 31) /* some of the bits written are */
 #define SIM_STAMP_FLAGS (SIM_STAMP_STRONG | SIM_STAMP_PENDING | SIM_STAMP_UNDEFINED)

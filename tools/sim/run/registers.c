@@ -1,5 +1,7 @@
 #include "run/registers.h"
 
+#include <string.h>
+
 #define FOUR_BITS(first) 1U << (first), 2U << (first), 4U << (first), 8U << (first)
 const sim_lanes sim_lane_bits[SIM_LANES] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),
                                             FOUR_BITS(12), FOUR_BITS(16), FOUR_BITS(20),
@@ -26,6 +28,8 @@ void sim_register_write(const sim_step *step, const sim_operand *operand, const 
     sim_row *row = sim_register(step->warp, operand);
     if (operand->bits == 1)
         row->truth = (row->truth & ~step->lanes) | (values->truth & step->lanes);
+    else if (step->lanes == UINT32_MAX && !operand->is_wide)
+        memcpy(row->u32, values->u32, sizeof row->u32);
     else
         merge(row, values, operand->is_wide, step->lanes);
     step->warp->undefined[operand->slot] &= ~step->lanes;

@@ -14,7 +14,7 @@
 
 /* A loop in which no lane depends on another, though its result may replace an input. */
 #ifdef __clang__
-#define SIM_ALL_LANES(lane) for (unsigned lane = 0; (lane) < SIM_LANES; (lane)++)
+#define SIM_ALL_LANES(lane) for (unsigned(lane) = 0; (lane) < SIM_LANES; (lane)++)
 #else
 #define SIM_ALL_LANES(lane) \
     _Pragma("GCC ivdep") _Pragma("GCC unroll 4") for (unsigned lane = 0; lane < SIM_LANES; lane++)

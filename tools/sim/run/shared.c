@@ -12,13 +12,24 @@ static bool holds(sim_extent extent, uint64_t address, int size)
     return offset < extent.size && offset + (uint64_t)size <= extent.size;
 }
 
+SIM_VECTORISED static sim_lanes lanes_outside(const sim_access *access, sim_extent extent)
+{
+    if (extent.size < (uint32_t)access->size)
+        return UINT32_MAX;
+    uint64_t last = extent.size - (uint32_t)access->size;
+    sim_lanes outside = 0;
+    SIM_ALL_LANES (l)
+        outside |= sim_lane_bits[l] & (0U - (access->addresses[l] - extent.address > last));
+    return outside;
+}
+
 static void check_bounds(sim_access *access, sim_lanes lanes)
 {
     const sim_request *request = access->step->warp->launch->request;
     const sim_function *kernel = request->kernel;
     sim_extent dynamic = {kernel->dynamic_shared_address, request->dynamic_shared_bytes};
     sim_extent extent = dynamic;
-    SIM_EACH_LANE (lane, lanes) {
+    SIM_EACH_LANE (lane, lanes & lanes_outside(access, dynamic)) {
         uint64_t address = access->addresses[lane];
         if (holds(extent, address, access->size))
             continue;
@@ -85,6 +96,16 @@ SIM_INLINE void note_reader(sim_stamp *restrict readers, sim_stamp *restrict oth
     }
 }
 
+/* The lanes that have the address of the lane before them. */
+SIM_INLINE sim_lanes lanes_repeating(const sim_access *access, sim_lanes lanes)
+{
+    sim_lanes repeating = 0;
+    for (unsigned l = 1; l < SIM_LANES; l++)
+        repeating |= sim_lane_bits[l] & (0U - (access->addresses[l] == access->addresses[l - 1]));
+    return repeating & lanes & lanes << 1;
+}
+
+/* Of a run of lanes that read one settled address, the first two speak for all. */
 SIM_INLINE void load_lanes(sim_access *access, sim_lanes lanes, int grains)
 {
     const sim_warp *warp = access->step->warp;
@@ -97,8 +118,13 @@ SIM_INLINE void load_lanes(sim_access *access, sim_lanes lanes, int grains)
     int shift = warp->launch->grain_shift;
     int size = access->size;
     bool is_noted = !access->is_strong;
+    sim_lanes repeating = lanes_repeating(access, lanes);
+    sim_lanes covered = 0;
     SIM_EACH_LANE (lane, lanes) {
         uint32_t offset = (uint32_t)access->addresses[lane] - SIM_RESERVED_SHARED;
+        sim_copy_bytes(access->data[lane], bytes + offset, size);
+        if (covered & sim_lane_bit(lane))
+            continue;
         size_t grain = offset >> shift;
         sim_stamp latest = 0;
         /* Subtracting one makes a grain that was never written the latest of all. */
@@ -106,9 +132,10 @@ SIM_INLINE void load_lanes(sim_access *access, sim_lanes lanes, int grains)
             latest = writers[grain + i] - 1 > latest ? writers[grain + i] - 1 : latest;
         if (latest >= settled - 1)
             check_read(access, lane, offset);
+        else if (repeating & sim_lane_bit(lane))
+            covered = repeating & ~(repeating + sim_lane_bit(lane));
         if (is_noted)
             note_reader(readers + grain, others + grain, grains, first | lane, settled);
-        sim_copy_bytes(access->data[lane], bytes + offset, size);
     }
 }
 

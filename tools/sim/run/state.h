@@ -138,7 +138,7 @@ typedef struct sim_step {
 } sim_step;
 
 #define SIM_EACH_LANE(lane, lanes)                                                \
-    for (sim_lanes lane##s_left = (lanes), lane = 0;                              \
+    for (sim_lanes lane##s_left = (lanes), (lane) = 0;                            \
          lane##s_left && ((lane) = (sim_lanes)__builtin_ctz(lane##s_left), true); \
          lane##s_left &= lane##s_left - 1)
 

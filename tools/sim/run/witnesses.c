@@ -30,8 +30,10 @@ void sim_witnesses_forget(sim_block *block)
     memset(block->witnesses, 0, TABLE_SIZE * sizeof *block->witnesses);
 }
 
-static sim_witness *witness_of(const sim_block *block, uint64_t piece)
+SIM_INLINE sim_witness *witness_of(const sim_access *access, unsigned lane)
 {
+    const sim_block *block = access->step->warp->block;
+    uint64_t piece = access->addresses[lane] / PIECE_BYTES;
     uint64_t scattered = (piece >> TABLE_BITS) * UINT64_C(0x9E3779B97F4A7C15) >> (64 - TABLE_BITS);
     sim_witness *witness = &block->witnesses[(piece + scattered) % TABLE_SIZE];
     if (witness->piece != piece)
@@ -52,63 +54,77 @@ static void object(const sim_access *access, unsigned lane, sim_rule rule, sim_s
                      stamp, did);
 }
 
-/* The lanes of one store in the source may collide, and any may win. Two stores have an order. */
-static void check_overwrite(const sim_access *access, unsigned lane, sim_witness *witness)
+static uint16_t bytes_of(const sim_access *access, unsigned lane)
 {
-    int line = access->step->instruction->source.line;
-    witness->is_agreed =
-        access->kind == SIM_STORE &&
-        memcmp(access->places[lane], access->data[lane], (size_t)access->size) == 0;
-    if (access->kind == SIM_UPDATE || witness->writer & SIM_STAMP_STRONG)
+    int size = access->lengths ? (int)access->lengths[lane] : access->size;
+    return (uint16_t)(sim_low_bits(size) << access->addresses[lane] % PIECE_BYTES);
+}
+
+static sim_stamp stamp_of(const sim_access *access, unsigned lane)
+{
+    return sim_stamp_now(access->step->warp, lane) | (access->is_strong ? SIM_STAMP_STRONG : 0);
+}
+
+static void check_and_note_read(const sim_access *access, unsigned lane)
+{
+    sim_witness *witness = witness_of(access, lane);
+    uint16_t bytes = bytes_of(access, lane);
+    sim_stamp stamp = stamp_of(access, lane);
+    if (witness->bytes_written & bytes && !witness->is_agreed &&
+        conflicts(access, lane, witness->writer))
         object(access, lane, SIM_RULE_GLOBAL_RACE, witness->writer, "wrote");
-    else if (!witness->is_agreed && line != witness->source_line)
-        object(access, lane, SIM_RULE_GLOBAL_COLLISION, witness->writer, "gave another value");
+    witness->bytes_read = bytes | (witness->reader == stamp ? witness->bytes_read : 0);
+    witness->reader = stamp;
 }
 
-static void check_write(const sim_access *access, unsigned lane, sim_witness *witness,
-                        uint16_t bytes)
+/* Returns whether the lane stores again what another thread has just stored. */
+static bool check_write(const sim_access *access, unsigned lane)
 {
-    if (witness->bytes_read & bytes && conflicts(access, lane, witness->reader))
+    const sim_witness *witness = witness_of(access, lane);
+    uint16_t bytes = bytes_of(access, lane);
+    bool races_read = witness->bytes_read & bytes && conflicts(access, lane, witness->reader);
+    bool races_write = witness->bytes_written & bytes && conflicts(access, lane, witness->writer);
+    if ((races_read || races_write) && access->kind == SIM_STORE && witness->bytes_written &&
+        witness->writer >= access->step->warp->block->settled &&
+        memcmp(access->places[lane], access->data[lane], (size_t)access->size) == 0)
+        return true;
+    if (races_read)
         object(access, lane, SIM_RULE_GLOBAL_RACE, witness->reader, "read");
-    witness->is_agreed = false;
-    if (witness->bytes_written & bytes && conflicts(access, lane, witness->writer))
-        check_overwrite(access, lane, witness);
-    witness->source_line = access->step->instruction->source.line;
+    if (races_write && (access->kind == SIM_UPDATE || witness->writer & SIM_STAMP_STRONG))
+        object(access, lane, SIM_RULE_GLOBAL_RACE, witness->writer, "wrote");
+    /* The lanes of one store in the source may collide, and any may win. Two stores have an order.
+     */
+    else if (races_write && witness->source_line != access->step->instruction->source.line)
+        object(access, lane, SIM_RULE_GLOBAL_COLLISION, witness->writer, "gave another value");
+    return false;
 }
 
-/* Within one store no lane has moved its bytes yet, so lanes that share a place are found here. */
-static bool repeats_a_lane(const sim_access *access, sim_lanes lanes, unsigned lane,
-                           const sim_witness *witness, sim_stamp stamp)
+static void note_write(const sim_access *access, sim_lanes lanes, unsigned lane, bool is_agreed)
 {
+    sim_witness *witness = witness_of(access, lane);
+    sim_stamp stamp = stamp_of(access, lane);
     unsigned other = witness->writer % SIM_LANES;
-    return (witness->writer ^ stamp) < SIM_LANES && other < lane && lanes & sim_lane_bit(other) &&
-           access->addresses[other] == access->addresses[lane];
+    bool repeats_a_lane = access->kind == SIM_STORE && (witness->writer ^ stamp) < SIM_LANES &&
+                          other < lane && lanes & sim_lane_bit(other) &&
+                          access->addresses[other] == access->addresses[lane];
+    bool continues = witness->writer == stamp;
+    witness->is_agreed = is_agreed || repeats_a_lane || (continues && witness->is_agreed);
+    witness->bytes_written = bytes_of(access, lane) | (continues ? witness->bytes_written : 0);
+    witness->writer = stamp;
+    witness->source_line = access->step->instruction->source.line;
 }
 
 void sim_witnesses_check(const sim_access *access, sim_lanes lanes)
 {
-    const sim_warp *warp = access->step->warp;
-    sim_stamp first = sim_stamp_now(warp, 0) | (access->is_strong ? SIM_STAMP_STRONG : 0);
-    SIM_EACH_LANE (lane, lanes) {
-        uint64_t address = access->addresses[lane];
-        int size = access->lengths ? (int)access->lengths[lane] : access->size;
-        uint16_t bytes = (uint16_t)(sim_low_bits(size) << address % PIECE_BYTES);
-        sim_witness *witness = witness_of(warp->block, address / PIECE_BYTES);
-        sim_stamp stamp = first | lane;
-        if (access->kind == SIM_LOAD) {
-            if (witness->bytes_written & bytes && !witness->is_agreed &&
-                conflicts(access, lane, witness->writer))
-                object(access, lane, SIM_RULE_GLOBAL_RACE, witness->writer, "wrote");
-            witness->bytes_read = bytes | (witness->reader == stamp ? witness->bytes_read : 0);
-            witness->reader = stamp;
-        } else if (access->kind == SIM_STORE &&
-                   repeats_a_lane(access, lanes, lane, witness, stamp)) {
-            witness->is_agreed = true;
-        } else {
-            check_write(access, lane, witness, bytes);
-            witness->bytes_written =
-                bytes | (witness->writer == stamp ? witness->bytes_written : 0);
-            witness->writer = stamp;
-        }
+    if (access->kind == SIM_LOAD) {
+        SIM_EACH_LANE (lane, lanes)
+            check_and_note_read(access, lane);
+        return;
     }
+    /* All are checked first, or a lane would displace the witness against its neighbour. */
+    sim_lanes agreeing = 0;
+    SIM_EACH_LANE (lane, lanes)
+        agreeing |= (sim_lanes)check_write(access, lane) << lane;
+    SIM_EACH_LANE (lane, lanes)
+        note_write(access, lanes, lane, agreeing >> lane & 1);
 }
