@@ -19,7 +19,7 @@ C_FILES = $(shell find examples include python src tests tools -name '*.[ch]' -o
 
 export TILEWRIGHT_TEST_BUILD := $(abspath $(BUILD))
 
-.PHONY: demo llama test test-sim test-gpu bench bench-all fuzz fuzz-front lint format sanitize \
+.PHONY: demo llama test test-sim test-gpu bench bench-all beside-triton fuzz fuzz-front lint format sanitize \
         test-install extension build emulators configure toolchain clean
 .PHONY: public-names release-tool package test-packages test-aarch64
 .PRECIOUS: $(VENV)/has-%
@@ -31,7 +31,7 @@ demo: extension $(VENV)/has-demo
 llama: extension $(VENV)/has-llama
 	"$(VENV_PYTHON)" -m tilewright examples/llama_with_liger.py
 
-test: build emulators $(VENV)/has-test
+test: build emulators $(VENV)/has-test $(VENV)/apart-triton
 	VIRTUAL_ENV="$(abspath $(VENV))" ctest --test-dir $(BUILD) --output-on-failure -j $(JOBS)
 	"$(VENV_PYTHON)" -m pytest -q
 	TILEWRIGHT_SIMULATE=sm_80 "$(VENV_PYTHON)" -m pytest -q
@@ -53,6 +53,9 @@ bench: extension $(VENV)/has-test
 bench-all: extension $(VENV)/has-bench $(VENV)/apart-libraries $(VENV)/apart-triton
 	@$(NEED) libopenblas0
 	PYTHON="$(VENV_PYTHON)" APART="$(abspath $(VENV))/apart" sh bench/all.sh $(BUILD)/bench
+
+beside-triton: build $(VENV)/has-test $(VENV)/apart-triton
+	"$(VENV_PYTHON)" bench/beside_triton.py --triton $(VENV)/apart-triton $(ARGS)
 
 fuzz: extension $(VENV)/has-demo
 	TILEWRIGHT_VERIFY=1 TILEWRIGHT_CACHE_MB=0 PYTHONPATH=tests/python \

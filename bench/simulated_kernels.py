@@ -14,6 +14,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from unittest.mock import patch
 
 import torch
 import torch.nn.functional as F
@@ -56,6 +57,9 @@ CASES = {
         atol=5 * 2**-11,
     ),
 }
+
+# The other cases round the factors of fp32 products to tf32, as Triton does by default.
+CASES |= {f"{name}_ieee": CASES[name] for name in ("matmul_f32", "attention")}
 
 # Sizes that divide by 16 as the timed ones do, so that the same code is compiled, and that are
 # just large enough for a few blocks and a few turns of each loop.
@@ -146,27 +150,30 @@ class Interceptor:
 
 
 @contextmanager
-def intercepted(chip: int, take: Callable[[Launch], object]) -> Iterator[None]:
+def intercepted(chip: int, precision: str, take: Callable[[Launch], object]) -> Iterator[None]:
     """Hands each launch of a benchmark kernel to `take` instead of running it."""
     originals = {name: value for name, value in vars(kernels).items() if name.endswith("_kernel")}
-    vars(kernels).update({name: Interceptor(f, chip, take) for name, f in originals.items()})
-    try:
+    stand_ins = {name: Interceptor(function, chip, take) for name, function in originals.items()}
+    with patch.multiple(kernels, **stand_ins), patch.dict(os.environ, TRITON_F32_DEFAULT=precision):
         yield
-    finally:
-        vars(kernels).update(originals)
+
+
+def launch_case(
+    name: str, inputs: tuple[Any, ...], chip: int, take: Callable[[Launch], object]
+) -> Any:
+    with intercepted(chip, "ieee" if name.endswith("_ieee") else "tf32", take):
+        return CASES[name].launch(*inputs)
 
 
 def make_inputs(name: str, scale: str) -> tuple[Any, ...]:
     case = CASES[name]
-    return dataclasses.replace(case, shapes={**case.shapes, "aligned": ALIGNED_SHAPES[name]}).make(
-        scale
-    )
+    shapes = {**case.shapes, "aligned": ALIGNED_SHAPES[case.name]}
+    inputs: tuple[Any, ...] = dataclasses.replace(case, shapes=shapes).make(scale)
+    return inputs
 
 
 def tf32_error(name: str, inputs: tuple[Any, ...]) -> torch.Tensor | None:
     """A bound on each result's error when products keep only 10 bits of each mantissa."""
-    if os.environ.get("TRITON_F32_DEFAULT", "tf32") != "tf32":
-        return None
     # Cutting off may cost each factor 2^-10 of itself.
     of_product = 2 * 2**-10
     if name == "matmul_f32":
@@ -198,12 +205,10 @@ def simulate(name: str, chip: int, scale: str, waived: str = "", seed: int = 0) 
 
     def run(launch: Launch) -> None:
         found.update(launch.run(simulator), ptx=launch.ptx)
-        found.update(threads=launch.threads, shared=launch.shared)
+        found.update(name=launch.name, threads=launch.threads, shared=launch.shared)
 
     inputs = make_inputs(name, scale)
-    with intercepted(chip, run):
-        got = CASES[name].launch(*inputs)
-    check(name, inputs, got)
+    check(name, inputs, launch_case(name, inputs, chip, run))
     return found
 
 
@@ -224,7 +229,7 @@ def main() -> int:
     for name in options.names or CASES:
         try:
             results[name] = simulate(name, options.chip, options.scale, options.waive, options.seed)
-            line = f"ok    {name:<14} {results[name]['instructions']:>10} warp instructions"
+            line = f"ok    {name:<16} {results[name]['instructions']:>10} warp instructions"
         except (AssertionError, SimulatorError) as error:
             results[name] = {"error": str(error)}
             line = f"FAIL  {name}: {error}"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 BUILD = Path(os.environ.get("TILEWRIGHT_TEST_BUILD", Path(__file__).resolve().parents[1] / "build"))
-LIBRARY = BUILD / "lib" / "libtilewright_sim.so"
+LIBRARY = next(BUILD.glob("lib*/libtilewright_sim.so"), BUILD / "lib/libtilewright_sim.so")
 
 COUNTS = (
     "launches",
@@ -78,6 +78,12 @@ class SimulatorError(Exception):
         self.error = error
         self.rule: str = report.rule.decode()
         self.report = report
+
+
+def find_tool(name: str) -> str | None:
+    """A program of the CUDA toolkit."""
+    folders = [os.environ.get("PATH", ""), "/usr/local/cuda/bin"]
+    return shutil.which(name, path=os.pathsep.join(folders))
 
 
 def range_of(array: Any) -> Range:
