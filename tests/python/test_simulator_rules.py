@@ -267,6 +267,13 @@ def test_blocks_that_wait_for_each_other(seed):
     assert list(out[:2]) == [64, 64 * 64]
 
 
+def test_blocks_that_wait_with_plain_loads():
+    out = words()
+    body = GRID_BARRIER.replace("ld.acquire.gpu", "bar.sync 0; ld")
+    run(body, out, grid=3, patience=10_000_000)
+    assert list(out[:2]) == [3, 9]
+
+
 def test_more_waiting_blocks_than_the_device_holds():
     error = refusal(run, GRID_BARRIER, words(), grid=65, patience=1_000_000)
     assert error.rule == "deadlock"

@@ -87,27 +87,30 @@ static void update(const sim_step *step)
     sim_access_give_outputs(&access, size);
 }
 
-#define WHERE " ?" SIM_SCOPES " ?global|" SIM_SHARED_SPACES " "
-#define ATOM "atom ?relaxed|acquire|release|acq_rel" WHERE
-#define RED "red ?relaxed|release" WHERE
+#define ATOM "atom ?relaxed|acquire|release|acq_rel ?" SIM_SCOPES
+#define RED "red ?relaxed|release ?" SIM_SCOPES
+#define IN_GLOBAL " ?global ?L2::cache_hint "
+#define IN_SHARED " " SIM_SHARED_SPACES " "
 
 /* clang-format off */
-#define UPDATE(words, ...) \
-    {ATOM "?L2::cache_hint " words, "={v}0 [] {v}0 policy", .execute = update, __VA_ARGS__}, \
-    {RED "?L2::cache_hint " words, "[] {v}0 policy", .execute = update, __VA_ARGS__}
+#define UPDATE_IN(place, words, ...) \
+    {ATOM place words, "={v}0 [] {v}0 policy", .execute = update, .needs = {__VA_ARGS__}}, \
+    {RED place words, "[] {v}0 policy", .execute = update, .needs = {__VA_ARGS__}}
+#define UPDATE(...) UPDATE_IN(IN_GLOBAL, __VA_ARGS__), UPDATE_IN(IN_SHARED, __VA_ARGS__)
 /* clang-format on */
 
 const sim_form sim_atomic_forms[] = {
-    UPDATE("and|or|xor b32|b64", .needs = {0}),
-    UPDATE("add u32|s32|u64|f32|f64", .needs = {0}),
-    UPDATE("inc|dec u32", .needs = {0}),
-    UPDATE("min|max u32|s32|u64|s64", .needs = {0}),
-    UPDATE("add noftz f16|f16x2", .needs = {0}),
-    UPDATE("add noftz bf16|bf16x2", .needs = {78, SIM_BF16_ARITHMETIC}),
-    UPDATE("add v2|v4 f32", .needs = {81, SIM_VECTOR_ATOMICS}),
-    UPDATE("add|min|max noftz v2|v4|v8 f16|bf16", .needs = {81, SIM_VECTOR_ATOMICS}),
-    UPDATE("add|min|max noftz v2|v4 f16x2|bf16x2", .needs = {81, SIM_VECTOR_ATOMICS}),
-    {ATOM "exch ?L2::cache_hint b32|b64", "=0 [] 0 policy", .execute = update},
-    {ATOM "cas b16|b32|b64", "=0 [] 0 0", .execute = update},
+    UPDATE("and|or|xor b32|b64", 70),
+    UPDATE("add u32|s32|u64|f32|f64", 70),
+    UPDATE("inc|dec u32", 70),
+    UPDATE("min|max u32|s32|u64|s64", 70),
+    UPDATE("add noftz f16|f16x2", 70),
+    UPDATE("add noftz bf16|bf16x2", 78, SIM_BF16_ARITHMETIC),
+    UPDATE_IN(IN_GLOBAL, "add v2|v4 f32", 81, SIM_VECTOR_ATOMICS),
+    UPDATE_IN(IN_GLOBAL, "add|min|max noftz v2|v4|v8 f16|bf16", 81, SIM_VECTOR_ATOMICS),
+    UPDATE_IN(IN_GLOBAL, "add|min|max noftz v2|v4 f16x2|bf16x2", 81, SIM_VECTOR_ATOMICS),
+    {ATOM IN_GLOBAL "exch b32|b64", "=0 [] 0 policy", .execute = update},
+    {ATOM IN_SHARED "exch b32|b64", "=0 [] 0", .execute = update},
+    {ATOM " ?global|" SIM_SHARED_SPACES " cas b16|b32|b64", "=0 [] 0 0", .execute = update},
     {0},
 };

@@ -227,7 +227,15 @@ SIM_VECTORISED static void pair_to_pair(const sim_values *v)
 const sim_form sim_conversion_forms[] = {
     {"cvt " INTEGERS " " INTEGERS, "=~0 ~&1", .compute = resize_integer,
      .spreading = SIM_MOVES_ONE},
-    {"cvt sat " INTEGERS " " INTEGERS, ONE, .compute = saturate_integer},
+    /* Only where some value would not fit. */
+    {"cvt sat u8 s8|u16|s16|u32|s32|u64|s64", ONE, .compute = saturate_integer},
+    {"cvt sat s8 u8|u16|s16|u32|s32|u64|s64", ONE, .compute = saturate_integer},
+    {"cvt sat u16 s8|s16|u32|s32|u64|s64", ONE, .compute = saturate_integer},
+    {"cvt sat s16 u16|u32|s32|u64|s64", ONE, .compute = saturate_integer},
+    {"cvt sat u32 s8|s16|s32|u64|s64", ONE, .compute = saturate_integer},
+    {"cvt sat s32 u32|u64|s64", ONE, .compute = saturate_integer},
+    {"cvt sat u64 s8|s16|s32|s64", ONE, .compute = saturate_integer},
+    {"cvt sat s64 u64", ONE, .compute = saturate_integer},
 
     {"cvt " SIM_ROUNDINGS " ?ftz ?sat f32 " INTEGERS, ONE, .compute = integer_to_float},
     {"cvt " SIM_ROUNDINGS " ?sat f16|f64 " INTEGERS, ONE, .compute = integer_to_float},
@@ -244,7 +252,7 @@ const sim_form sim_conversion_forms[] = {
     {"cvt ?ftz ?sat f32 f16", ONE, .compute = float_to_float},
     {"cvt ?sat f64 f16", ONE, .compute = float_to_float},
     {"cvt ?ftz ?sat f64 f32", ONE, .compute = float_to_float},
-    {"cvt f32 bf16", ONE, .compute = float_to_float, .needs = {71}},
+    {"cvt ?" SIM_ROUNDINGS " f32 bf16", ONE, .compute = float_to_float, .needs = {71}},
     {"cvt ftz f32 bf16", ONE, .compute = float_to_float, WITH_BF16},
     {"cvt f64 bf16", ONE, .compute = float_to_float, WITH_BF16},
     {"cvt ?" SIM_ROUNDINGS " f16 bf16", ONE, .compute = float_to_float, WITH_BF16},

@@ -90,7 +90,6 @@ static void store(const sim_step *step)
 #define EVICTION \
     "L1::evict_normal|L1::evict_unchanged|L1::evict_first|L1::evict_last|L1::no_allocate"
 #define WIDE_EVICTION "?L2::evict_normal|L2::evict_first|L2::evict_last"
-#define VISIBLE "global|" SIM_SHARED_SPACES
 #define WIDE .needs = {88, SIM_256_BIT_ACCESS}
 
 /* clang-format off */
@@ -109,16 +108,20 @@ const sim_form sim_transfer_forms[] = {
     LOAD("?weak const|local|param|param::entry|param::func|" SIM_SHARED_SPACES " ?ca|cg|cs|lu|cv"),
     LOAD("?weak ?global ?ca|cg|cs|lu|cv|" EVICTION " ?L2::cache_hint " SIM_PREFETCH),
     LOAD("global nc ?ca|cg|cs|" EVICTION " ?L2::cache_hint " SIM_PREFETCH),
-    LOAD("volatile ?" VISIBLE " " SIM_PREFETCH),
-    LOAD("relaxed|acquire " SIM_SCOPES " ?" VISIBLE " ?" EVICTION " ?L2::cache_hint " SIM_PREFETCH),
+    LOAD("volatile " SIM_SHARED_SPACES),
+    LOAD("volatile ?global " SIM_PREFETCH),
+    LOAD("relaxed|acquire " SIM_SCOPES " " SIM_SHARED_SPACES),
+    LOAD("relaxed|acquire " SIM_SCOPES " ?global ?" EVICTION " ?L2::cache_hint " SIM_PREFETCH),
     TRANSFER("ldu ?global", "=~{v}0 []", load),
     STORE("?weak local|param|param::func|" SIM_SHARED_SPACES " ?wb|cg|cs|wt"),
     STORE("?weak ?global ?wb|cg|cs|wt|" EVICTION " ?L2::cache_hint"),
-    STORE("volatile ?" VISIBLE),
-    STORE("relaxed|release " SIM_SCOPES " ?" VISIBLE " ?" EVICTION " ?L2::cache_hint"),
-    WIDE_TRANSFER("ld ?global ?nc ?ca|cg|cs|" EVICTION, "={v}0 [] policy", load),
+    STORE("volatile ?global|" SIM_SHARED_SPACES),
+    STORE("relaxed|release " SIM_SCOPES " " SIM_SHARED_SPACES),
+    STORE("relaxed|release " SIM_SCOPES " ?global ?" EVICTION " ?L2::cache_hint"),
+    WIDE_TRANSFER("ld ?global ?ca|cg|cs|" EVICTION, "={v}0 [] policy", load),
+    WIDE_TRANSFER("ld global nc ?ca|cg|cs|" EVICTION, "={v}0 [] policy", load),
     WIDE_TRANSFER("st ?global ?wb|cg|cs|wt|" EVICTION, "[] {v}0 policy", store),
-    {"prefetch ?global|local L1|L2|L2::evict_last|L2::evict_normal", "[]",
-     .execute = sim_do_nothing},
+    {"prefetch ?global|local L1|L2", "[]", .execute = sim_do_nothing},
+    {"prefetch global L2::evict_last|L2::evict_normal", "[]", .execute = sim_do_nothing},
     {0},
 };

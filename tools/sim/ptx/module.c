@@ -259,6 +259,16 @@ static void parse_top_level(sim_parser *p)
         sim_parser_expected(p, "a function or a variable");
 }
 
+/* Growing the list step by step would leave as much again behind in the arena. */
+static void reserve_code(sim_parser *p)
+{
+    int statements = 1;
+    for (const char *at = strchr(p->rest, ';'); at; at = strchr(at + 1, ';'))
+        statements++;
+    p->module->code.items = TW_NEW_ARRAY(p->c, sim_instruction, statements);
+    p->module->code.capacity = statements;
+}
+
 sim_module *sim_module_parse(tw_compiler *c, const char *text, int newest_version, int *line)
 {
     sim_parser p = {.c = c, .module = TW_NEW(c, sim_module), .line = 1};
@@ -271,6 +281,7 @@ sim_module *sim_module_parse(tw_compiler *c, const char *text, int newest_versio
     p.rest = tw_arena_string(c, text, size);
     sim_token_next(&p);
     parse_header(&p, newest_version);
+    reserve_code(&p);
     sim_scope_open(&p);
     while (p.token.kind != SIM_TOKEN_END)
         parse_top_level(&p);

@@ -112,7 +112,6 @@ typedef enum {
     X(TO, "to", FLAG)                      \
     X(M8N8, "m8n8", FLAG)                  \
     X(ONLY_L2, "cg", FLAG)                 \
-    X(FULL, "full", FLAG)                  \
     X(V2, "v2", FLAG)                      \
     X(V4, "v4", FLAG)                      \
     X(V8, "v8", FLAG)                      \

@@ -12,6 +12,8 @@ enum {
     /* What a turn that was spent waiting takes from the launch's patience, so that a deadlock is
        reported sooner than a long computation is given up. */
     IDLE_TURN_COST = 2000,
+    /* After this part of its patience, a block is taken to be waiting even with plain loads. */
+    SUSPICIOUS_SHARE = 64,
     SHUFFLED_BLOCKS = 4
 };
 
@@ -108,7 +110,6 @@ static void admit(scheduler *s, int count)
             s->spare.count ? s->spare.items[--s->spare.count] : sim_block_create(s->launch);
         sim_block_start(s->launch, block, next_block_number(s));
         TW_PUSH(&s->launch->arena, &s->resident, block);
-        s->effort = 0;
     }
 }
 
@@ -128,7 +129,8 @@ static bool run_round(scheduler *s)
     }
     bool any_ended = kept < s->resident.count;
     s->resident.count = kept;
-    return any_polled && !any_ended;
+    bool is_stuck = s->effort >= s->launch->request->settings.patience / SUSPICIOUS_SHARE;
+    return (any_polled || is_stuck) && !any_ended;
 }
 
 static void report_stall(const scheduler *s)
