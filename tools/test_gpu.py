@@ -42,8 +42,11 @@ def build(folder: Path) -> Path:
     subprocess.run(
         ["cmake", "--log-level=WARNING", "-S", ROOT, "-B", folder, *settings], check=True
     )
+    quiet = {**os.environ, "MAKEFLAGS": "--no-print-directory"}
     jobs = str(len(os.sched_getaffinity(0)))
-    subprocess.run(["cmake", "--build", folder, "-j", jobs, "--target", "_native"], check=True)
+    subprocess.run(
+        ["cmake", "--build", folder, "-j", jobs, "--target", "_native"], check=True, env=quiet
+    )
     return package.parent
 
 

@@ -5,6 +5,7 @@ wrong value and not as a crash. Only a few pages are ever touched.
 """
 
 import mmap
+import os
 import textwrap
 
 import numpy as np
@@ -22,6 +23,8 @@ MAP_NORESERVE = 0x4000
 
 @pytest.fixture
 def whole():
+    if os.environ.get("TILEWRIGHT_HOST_ON_GPU"):
+        pytest.skip("each launch would copy 4 GiB")
     flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | MAP_NORESERVE
     return np.frombuffer(mmap.mmap(-1, FAR + LENGTH + 4096, flags=flags), np.uint8)
 

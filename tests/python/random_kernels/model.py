@@ -33,6 +33,10 @@ def atomic_sum(old, new):
     return np.add(old, new)
 
 
+# Sums whose lanes may collide are exact in any order, and far from subnormal.
+atomic_sum.at = np.add.at
+
+
 def lifted(tile):
     return tile.to(F32) if tile.dtype is BF16 else tile
 
