@@ -29,6 +29,11 @@ POINTER_TYPES = {
     torch.float32: "*fp32",
     torch.float16: "*fp16",
     torch.bfloat16: "*bf16",
+    torch.float64: "*fp64",
+    torch.float8_e4m3fn: "*fp8e4nv",
+    torch.float8_e5m2: "*fp8e5",
+    torch.int8: "*i8",
+    torch.int32: "*i32",
     torch.int64: "*i64",
 }
 # Triton's kernels end with two addresses of scratch memory, which these kernels do not use.

@@ -36,6 +36,23 @@ def test_real_tritons_ptx(run_python):
     assert found["cases"]["matmul_f32_ieee"]["matrix_instructions"] == 0
 
 
+@needs_triton
+def test_real_tritons_other_matrix_instructions(run_python):
+    process = run_python(
+        Path(__file__).with_name("simulated_dots.py"),
+        PYTHONPATH=f"{TRITON_APART}:{ROOT / 'bench'}",
+        TRITON_CACHE_DIR=BUILD / "triton-cache",
+    )
+    assert process.returncode == 0, process.stderr
+    assert process.stdout.split() == [
+        "m16n8k32.row.col.satfinite.s32.s8.s8.s32",
+        "m16n8k32.row.col.f32.e4m3.e4m3.f32",
+        "m16n8k32.row.col.f32.e5m2.e5m2.f32",
+        "m16n8k16.row.col.f16.f16.f16.f16",
+        "m8n8k4.row.col.f64.f64.f64.f64",
+    ]
+
+
 @pytest.fixture(scope="module")
 def nvcc_ptx():
     if not NVCC:

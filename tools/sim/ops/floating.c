@@ -111,7 +111,7 @@ SIM_INLINE uint32_t choose_f32(uint32_t a, uint32_t b, bool wants_greater, bool 
     bool a_is_nan = (a & INT32_MAX) > 0x7F800000;
     bool b_is_nan = (b & INT32_MAX) > 0x7F800000;
     uint32_t chosen = (wants_greater ? rank(a) > rank(b) : rank(a) < rank(b)) ? a : b;
-    uint32_t for_nan_a = keeps_nan | b_is_nan ? SIM_F32_NAN : b;
+    uint32_t for_nan_a = (keeps_nan | b_is_nan) ? SIM_F32_NAN : b;
     uint32_t for_nan_b = keeps_nan ? SIM_F32_NAN : a;
     return a_is_nan ? for_nan_a : b_is_nan ? for_nan_b : chosen;
 }

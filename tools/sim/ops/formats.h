@@ -90,7 +90,7 @@ SIM_INLINE uint32_t sim_encode_inline(sim_format f, double value, sim_word round
     uint64_t magnitude =
         ((digits + step) >> dropped) + ((uint64_t)(exponent > 0 ? exponent : 0) << f.mantissa_bits);
     uint64_t highest = stays_finite ? f.largest : f.infinity;
-    uint64_t overflowed = (step != 0) | (own_exponent == 0x7FF) ? highest : f.largest;
+    uint64_t overflowed = ((step != 0) | (own_exponent == 0x7FF)) ? highest : f.largest;
     uint64_t result = sign | ((int64_t)magnitude > (int64_t)f.largest ? overflowed : magnitude);
     return (uint32_t)(value != value ? f.nan : result);
 }
