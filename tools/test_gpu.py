@@ -78,10 +78,15 @@ def list_steps(home: Path, options: argparse.Namespace) -> list[Step]:
         *(
             Step(file.name, (*needed, *imports_of(file)), [*pytest, *sample, file], copied)
             for file in sorted(TESTS.glob("test_*.py"))
-            if not re.search(r"^pytestmark = \[?\s*pytest.mark.cpu_only", file.read_text(), re.M)
+            if tests_kernels(file)
         ),
         Step("the benchmark", ("numpy", "torch"), [ROOT / "bench/gpu.py", *simulate]),
     ]
+
+
+def tests_kernels(file: Path) -> bool:
+    is_cpu_only = re.search(r"^pytestmark = \[?\s*pytest.mark.cpu_only", file.read_text(), re.M)
+    return not is_cpu_only and not file.name.startswith("test_simulator_")
 
 
 def imports_of(file: Path) -> list[str]:

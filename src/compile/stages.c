@@ -30,6 +30,16 @@ bool tw_compile_stage_at(bool for_gpu, size_t index, tw_compile_stage *stage)
     return true;
 }
 
+static bool has_stage(bool for_gpu, tw_compile_stage wanted)
+{
+    tw_compile_stage stage;
+    for (size_t i = 0; tw_compile_stage_at(for_gpu, i, &stage); i++) {
+        if (stage == wanted)
+            return true;
+    }
+    return false;
+}
+
 tw_status tw_job_run_as_far_as(tw_job *job, tw_compile_stage stage)
 {
     tw_status status = tw_job_read(job);
@@ -51,10 +61,9 @@ tw_status tw_job_copy_text(const tw_job *job, tw_compile_stage stage, char **tex
 tw_status tw_compiled_text(const tw_compiled *compiled, tw_compile_stage stage, char **text)
 {
     *text = NULL;
-    if (!tw_compile_stage_name(stage))
-        return tw_fail(TW_ERROR_VALUE, "there is no stage %d; they go from 0 to %d", (int)stage,
-                       TW_COMPILE_STAGE_COUNT - 1);
-    if (stage == TW_COMPILE_PTX && compiled->options.gpu.capability) {
+    if (!has_stage(compiled->options.gpu.capability != 0, stage))
+        return tw_fail(TW_ERROR_VALUE, "this target has no stage %d", (int)stage);
+    if (stage == TW_COMPILE_PTX) {
         *text = strdup(tw_cuda_program_code(compiled->program)->ptx);
         return *text ? TW_OK : tw_fail_memory();
     }

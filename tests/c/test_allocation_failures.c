@@ -69,6 +69,20 @@ static tw_status launch_total(tw_kernel *kernel, int tag, tw_variant **variant)
     return status;
 }
 
+static tw_status compile_for_gpu(tw_kernel *kernel, int tag)
+{
+    tw_arg args[] = {tw_arg_pointer_type(TW_I32), tw_arg_pointer_type(TW_I32), tw_arg_int(tag)};
+    tw_call call = {.size = sizeof call, .args = args, .count = 3, .target = "sm_80"};
+    tw_variant *variant = NULL;
+    char *ptx = NULL;
+    tw_status status = tw_kernel_compile(kernel, &call, &variant);
+    if (status == TW_OK)
+        status = tw_variant_text(variant, "ptx", &ptx);
+    assert_true(status == TW_OK ? strstr(ptx, ".target sm_80") != NULL : !ptx);
+    free(ptx);
+    return status;
+}
+
 static tw_status use_the_library(int tag)
 {
     tw_module *module = NULL;
@@ -82,6 +96,8 @@ static tw_status use_the_library(int tag)
         status = launch_total(kernel, tag, &variant);
     if (status == TW_OK)
         status = tw_variant_text(variant, "optimised", &text);
+    if (status == TW_OK)
+        status = compile_for_gpu(kernel, tag);
     /* A kernel that met a failure still works once memory is back. */
     long reached = allocations;
     first_failure = -1;

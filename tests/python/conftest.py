@@ -24,7 +24,8 @@ elif "TRITON_DEFAULT_BACKEND" not in os.environ:
 
 tilewright.install()
 
-collect_ignore = ["release"] if checks_gpu_code() else []  # it launches no kernel
+# These launch nothing on host arrays.
+collect_ignore_glob = ["release", "test_simulator_*"] if checks_gpu_code() else []
 
 
 def pytest_addoption(parser):
