@@ -115,7 +115,8 @@ def compile_launch(
     constants = {name: value for name, value in named.items() if name in function.arg_names}
     options = {name: value for name, value in named.items() if name not in constants}
     signature = dict.fromkeys(function.arg_names, "constexpr")
-    attributes, arguments = {}, []
+    attributes = {}
+    arguments: list[Any] = []
     for index, (name, value) in enumerate(values.items()):
         if isinstance(value, float):
             signature[name] = "fp32"
@@ -159,7 +160,7 @@ def intercepted(chip: int, precision: str, take: Callable[[Launch], object]) -> 
     """Hands each launch of a benchmark kernel to `take` instead of running it."""
     originals = {name: value for name, value in vars(kernels).items() if name.endswith("_kernel")}
     stand_ins = {name: Interceptor(function, chip, take) for name, function in originals.items()}
-    with patch.multiple(kernels, **stand_ins), patch.dict(os.environ, TRITON_F32_DEFAULT=precision):
+    with patch.dict(vars(kernels), stand_ins), patch.dict(os.environ, TRITON_F32_DEFAULT=precision):
         yield
 
 
