@@ -60,7 +60,7 @@ def stand_in(folder: Path, chip: str) -> dict[str, str]:
 
 def list_steps(home: Path, options: argparse.Namespace) -> list[Step]:
     copied = {"TILEWRIGHT_HOST_ON_GPU": "1", "TRITON_F32_DEFAULT": "ieee"}
-    pytest = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", f"pythonpath='{home}'"]
+    pytest = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", f"pythonpath='{home}' bench"]
     sample = [f"--one-in={options.one_in}"]
     count = str(max(1, 2000 // options.one_in))
     simulate = ["--simulate", options.simulate] if options.simulate else []
