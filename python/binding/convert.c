@@ -190,7 +190,8 @@ static bool convert_constexpr(twp_converter *converter, PyObject *object, place 
     return true;
 }
 
-static twp_reading read_array(twp_converter *converter, PyObject *object, tw_arg *arg)
+__attribute__((always_inline)) static inline twp_reading read_array(twp_converter *converter,
+                                                                    PyObject *object, tw_arg *arg)
 {
     if (!converter->reads_arrays)
         return TWP_NOT_READ;

@@ -39,12 +39,10 @@ bool twp_place_note_torch(twp_place *place, int device)
     return !PyErr_Occurred() && twp_place_note_stream(place, device, stream);
 }
 
-bool twp_place_settle(twp_place *place, tw_call *call)
+bool twp_place_choose(twp_place *place, tw_call *call)
 {
     static int device_count;
-    call->stream = place->stream;
-    bool lacks_stream = place->device != TW_CPU && !place->has_stream;
-    if ((place->has_array && !lacks_stream) || call->target)
+    if (call->target)
         return true;
     if (!device_count)
         device_count = tw_device_count();
@@ -59,9 +57,9 @@ bool twp_place_settle(twp_place *place, tw_call *call)
     return is_read;
 }
 
-bool twp_place_finish(const twp_place *place)
+bool twp_place_wait(const twp_place *place)
 {
-    return !place->must_wait || wait_for(place->device, place->stream);
+    return wait_for(place->device, place->stream);
 }
 
 PyObject *twp_device_count(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(none))

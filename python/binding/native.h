@@ -102,10 +102,22 @@ bool twp_dlpack_read(PyObject *capsule, const char *label, tw_buffer *buffer);
 /* An array on `device` is in use on this stream. The first such stream takes the launch. */
 bool twp_place_note_stream(twp_place *place, int device, void *stream);
 bool twp_place_note_torch(twp_place *place, int device);
+bool twp_place_choose(twp_place *place, tw_call *call);
+bool twp_place_wait(const twp_place *place);
+
 /* Once every argument is read: sets the call's device and stream. */
-bool twp_place_settle(twp_place *place, tw_call *call);
+static inline bool twp_place_settle(twp_place *place, tw_call *call)
+{
+    call->stream = place->stream;
+    bool is_settled = place->has_array && (place->device == TW_CPU || place->has_stream);
+    return is_settled || twp_place_choose(place, call);
+}
+
 /* After the launch. */
-bool twp_place_finish(const twp_place *place);
+static inline bool twp_place_finish(const twp_place *place)
+{
+    return !place->must_wait || twp_place_wait(place);
+}
 
 PyObject *twp_device_count(PyObject *module, PyObject *none);
 PyObject *twp_device_describe(PyObject *module, PyObject *args);

@@ -23,8 +23,8 @@ static tw_status check_writable(tw_frame *frame, const tw_image *image, const in
     return TW_OK;
 }
 
-static tw_status run(const tw_variant *variant, const tw_call *call, const int32_t grid[3],
-                     tw_frame *frame, tw_destination *destination)
+static inline tw_status run(const tw_variant *variant, const tw_call *call, const int32_t grid[3],
+                            tw_frame *frame, tw_destination *destination)
 {
     tw_program *program = variant->compiled.program;
     tw_status status = check_writable(frame, &program->image, grid);
@@ -33,7 +33,7 @@ static tw_status run(const tw_variant *variant, const tw_call *call, const int32
     if (destination->route != TW_ROUTE_CPU)
         return tw_gpu_launch(variant, call, grid, frame, destination);
     if (!call->before_wait || tw_program_is_brief(program, grid))
-        return tw_program_launch(program, grid, frame->slots);
+        return tw_program_launch_at(program, grid, frame->slots, NULL);
     call->before_wait(call->wait_data);
     status = tw_program_launch(program, grid, frame->slots);
     call->after_wait(call->wait_data);
@@ -56,8 +56,9 @@ specialise_again(const tw_call *call, const tw_matched *matched, bool only_compi
                : tw_specialise(frame->kernel, matched, only_compiles, &options, key, frame);
 }
 
-static tw_status find_family(tw_kernel *kernel, const tw_call *call, bool only_compiles,
-                             tw_frame *frame, tw_destination *destination, tw_family **family)
+static inline tw_status find_family(tw_kernel *kernel, const tw_call *call, bool only_compiles,
+                                    tw_frame *frame, tw_destination *destination,
+                                    tw_family **family)
 {
     tw_matched matched;
     tw_key key;

@@ -54,9 +54,10 @@ static const char *const launch_options[] = {
 /* Stands for every argument while only the names are matched. */
 static const tw_arg unread;
 
+/* Most names differ within two characters, which spares every launch a few calls. */
 static bool same_name(const char *a, const char *b)
 {
-    return a[0] == b[0] && strcmp(a, b) == 0;
+    return a[0] == b[0] && (!a[0] || (a[1] == b[1] && (!a[1] || strcmp(a + 2, b + 2) == 0)));
 }
 
 /* Keywords mostly come in the signature's order, so the search starts at `guess`. */

@@ -42,7 +42,7 @@ static const tw_arg *unless_stand_in(const specialiser *s, const tw_arg *value)
     return s->types_are_values && value->kind == TW_ARG_TYPE ? NULL : value;
 }
 
-static tw_status add_scalar(const specialiser *s, tw_dtype dtype, const tw_arg *value)
+static inline tw_status add_scalar(const specialiser *s, tw_dtype dtype, const tw_arg *value)
 {
     tw_head head = {.kind = TW_HEAD_SCALAR, .dtype = dtype};
     head.is_multiple = s->notes_multiples && dtype != TW_BOOL && tw_dtype_is_integer(dtype) &&
@@ -51,8 +51,8 @@ static tw_status add_scalar(const specialiser *s, tw_dtype dtype, const tw_arg *
     return tw_frame_add_scalar(s->frame, dtype, unless_stand_in(s, value));
 }
 
-static tw_status add_pointer(const specialiser *s, tw_dtype element, bool is_const,
-                             const tw_arg *value)
+static inline tw_status add_pointer(const specialiser *s, tw_dtype element, bool is_const,
+                                    const tw_arg *value)
 {
     tw_head head = {.kind = TW_HEAD_POINTER, .dtype = element};
     head.flag = is_const || s->parameter->is_const;

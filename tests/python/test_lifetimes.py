@@ -38,6 +38,7 @@ def test_threads_share_a_kernel_that_is_being_replaced():
         assert list(pool.map(work, range(400))) == [{index + 2} for index in range(400)]
 
 
+@pytest.mark.cpu_only
 def test_a_waiting_kernel_gives_up_the_gil():
     @triton.jit
     def wait(flags):
