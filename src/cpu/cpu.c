@@ -39,23 +39,6 @@ static void check_size(tw_compiler *c, const tw_region *region, tally *so_far)
     }
 }
 
-static tw_image describe(const tw_plan *plan)
-{
-    int count = plan->kernel->parameters.count;
-    tw_image_parameter *parameters = TW_NEW_ARRAY(plan->c, tw_image_parameter, count);
-    for (int i = 0; i < count; i++) {
-        unsigned effects = tw_aliases_parameter_effects(plan->aliases, i);
-        parameters[i] =
-            (tw_image_parameter){.may_read = effects & TW_READS, .may_write = effects & TW_WRITES};
-    }
-    return (tw_image){
-        .name = plan->kernel->name,
-        .parameters = parameters,
-        .parameter_count = count,
-
-    };
-}
-
 tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_request *request)
 {
     tw_expand_options expansion = {
@@ -71,7 +54,7 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
     kernel = tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", request->verify);
     check_size(c, kernel->body, &(tally){0});
     const tw_plan *plan = tw_plan_make(c, kernel);
-    tw_cpu_output output = {.image = describe(plan)};
+    tw_cpu_output output = {.image = tw_aliases_describe(c, plan->aliases, plan->kernel)};
     const tw_function *loops = tw_cpu_lower(plan, request->features, sums_wait, &output.image);
     if (request->verify)
         tw_ir_verify(c, loops, "lower", true);

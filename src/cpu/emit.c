@@ -112,7 +112,7 @@ static tw_value *extreme_by_exchange(tw_builder *b, const tw_op_spec *atomic)
     tw_value *always = atomic->operands[TW_ACCESS_MASK];
     tw_value *value = atomic->operands[TW_ACCESS_VALUE];
     tw_opcode pick = atomic->attributes[0] == TW_ATOMIC_MIN ? TW_OP_MIN : TW_OP_MAX;
-    tw_retry retry = tw_ir_retry(b, tw_ir_load(b, pointer, always, value, true));
+    tw_retry retry = tw_ir_retry(b, tw_ir_load(b, pointer, always, value, TW_LOAD_VOLATILE));
     tw_value *wanted = tw_ir_binary(b, pick, retry.guess, value);
     tw_op_spec exchange = {
         .code = TW_OP_ATOMIC_CAS,

@@ -93,7 +93,7 @@ tw_value *tw_emit_gather(tw_lowering *l, tw_value *pointers, tw_value *mask, tw_
         misses = tw_ir_binary(b, TW_OP_OR, misses, windows[i].misses);
     }
     tw_region *far = tw_ir_open(b, false);
-    tw_value *result = tw_ir_load(b, pointers, mask, other, false);
+    tw_value *result = tw_ir_load(b, pointers, mask, other, TW_LOAD_PLAIN);
     tw_ir_close(b, &result, 1);
     tw_region *near = tw_ir_open(b, false);
     result =

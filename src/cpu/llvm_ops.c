@@ -223,7 +223,7 @@ static const char *access(const instruction *i, bool writes)
     bool scattered = i->type.rank > 0;
     const char *loaded = NULL;
     if (!scattered && tw_value_equals(i->op->operands[TW_ACCESS_MASK], 1)) {
-        bool is_volatile = i->op->code == TW_OP_LOAD && i->op->attributes[0];
+        bool is_volatile = tw_op_is_volatile(i->op);
         if (writes)
             tw_llvm_do(p, "store %s %s, ptr %s, align %s", value.type, value.name, pointer.name,
                        alignment.name);

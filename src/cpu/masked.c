@@ -14,7 +14,7 @@ static tw_value *emit(tw_lowering *l, tw_opcode code, tw_value *address, tw_valu
                       tw_value *vector)
 {
     if (code == TW_OP_LOAD)
-        return tw_ir_load(l->b, address, mask, vector, false);
+        return tw_ir_load(l->b, address, mask, vector, TW_LOAD_PLAIN);
     if (code == TW_OP_READ)
         return tw_emit_op(l, code, vector->type, (tw_value *[]){address, mask, vector});
     tw_emit_masked_write(l, address, mask, vector);

@@ -92,7 +92,7 @@ static demand demand_of_task(const tw_op *op)
 /* Whether memory is sure to be unchanged until the load's last consumer has read it. */
 static bool can_wait(const placer *p, const tw_op *load, const demand *d)
 {
-    if (d->far || load->attributes[0])
+    if (d->far || tw_op_is_volatile(load))
         return false;
     for (const tw_op *later = load->next; later && later->id <= d->last_op; later = later->next) {
         tw_conflict conflict = tw_plan_conflict(p->plan, load, later);

@@ -45,7 +45,8 @@ static void orient_access(tw_rewriter *r, const tw_op *op)
         tw_ir_store(r->b, turned[0], turned[1], turned[2]);
         return;
     }
-    tw_value *loaded = tw_ir_load(r->b, turned[0], turned[1], turned[2], op->attributes[0]);
+    tw_value *loaded =
+        tw_ir_load(r->b, turned[0], turned[1], turned[2], (tw_load_kind)op->attributes[0]);
     r->copies[op->results[0]->id] = tw_ir_permute(r->b, loaded, order);
 }
 
@@ -172,7 +173,8 @@ static bool polls(const tw_op *load)
 static void prepare_poll(tw_rewriter *r, const tw_op *op)
 {
     tw_value **access = tw_rewrite_values(r, op->operands, op->operand_count);
-    r->copies[op->results[0]->id] = tw_ir_load(r->b, access[0], access[1], access[2], true);
+    r->copies[op->results[0]->id] =
+        tw_ir_load(r->b, access[0], access[1], access[2], TW_LOAD_VOLATILE);
 }
 
 static void visit(tw_rewriter *r, const tw_op *op)

@@ -109,23 +109,29 @@ static const tw_call *in_older_order(tw_front *f, const tw_call *call, int first
     return moved;
 }
 
-static tw_ref run_load(tw_front *f, const tw_call *call)
+/* Kernels poll with ".cv", and read other programs' results with ".cg". The rest are hints. */
+static tw_load_kind read_load_kind(tw_front *f, const tw_call *call)
 {
     static const char *const caches[] = {".ca", ".cg", ".cs", ".cv", NULL};
+    tw_call_choice(f, call, LOAD_CACHE, caches);
+    if (tw_call_flag(f, call, LOAD_VOLATILE) || tw_object_is_text(call->args[LOAD_CACHE], ".cv"))
+        return TW_LOAD_VOLATILE;
+    return tw_object_is_text(call->args[LOAD_CACHE], ".cg") ? TW_LOAD_COHERENT : TW_LOAD_PLAIN;
+}
+
+static tw_ref run_load(tw_front *f, const tw_call *call)
+{
     tw_ref access[3];
     call = in_older_order(f, call, LOAD_BOUNDARY_CHECK, LOAD_CACHE, LOAD_VOLATILE + 1);
     read_address(f, call, LOAD_MASK, LOAD_BOUNDARY_CHECK, access);
     tw_element element = pointee(access[TW_ACCESS_POINTER]);
     access[TW_ACCESS_VALUE] = read_other(f, call, element);
-    tw_call_choice(f, call, LOAD_CACHE, caches);
-    /* ".cv" fetches again each time, so kernels poll with it. */
-    bool is_volatile =
-        tw_call_flag(f, call, LOAD_VOLATILE) || tw_object_is_text(call->args[LOAD_CACHE], ".cv");
+    tw_load_kind kind = read_load_kind(f, call);
     tw_call_choice(f, call, LOAD_EVICTION, evictions);
     tw_tensors_broadcast(f, access, TW_COUNT_OF(access));
     tw_value *loaded =
         tw_ir_load(&f->b, access[TW_ACCESS_POINTER]->value, access[TW_ACCESS_MASK]->value,
-                   access[TW_ACCESS_VALUE]->value, is_volatile);
+                   access[TW_ACCESS_VALUE]->value, kind);
     return tw_tensor_new(f, element, loaded);
 }
 

@@ -16,7 +16,7 @@ static const char *const precisions[] = {"ieee", "tf32", "tf32x3", "default"};
 static const char *const atomic_kinds[] = {"add", "min", "max", "and", "or", "xor", "exchange"};
 static const char *const orders[] = {"relaxed", "acquire", "release", "acquire_release"};
 static const char *const scopes[] = {"program", "device", "system"};
-static const char *const volatilities[] = {"plain", "volatile"};
+static const char *const load_kinds[] = {"plain", "volatile", "coherent"};
 static const char *const bases[] = {"decimal", "hexadecimal"};
 static const char *const directions[] = {"forward", "reverse"};
 static const char *const likelihoods[] = {"common", "rare"};
@@ -28,7 +28,7 @@ static const char *const likelihoods[] = {"common", "rare"};
 
 static const tw_choices choices[][3] = {
     [TW_OP_CAST] = {CHOICES(roundings)},
-    [TW_OP_LOAD] = {CHOICES(volatilities)},
+    [TW_OP_LOAD] = {CHOICES(load_kinds)},
     [TW_OP_ATOMIC] = {CHOICES(atomic_kinds), CHOICES(orders), CHOICES(scopes)},
     [TW_OP_ATOMIC_CAS] = {CHOICES(orders), CHOICES(scopes)},
     [TW_OP_BLOCK_ATOMIC] = {CHOICES(atomic_kinds)},

@@ -227,10 +227,10 @@ tw_value *tw_ir_math(tw_builder *b, const char *name, tw_value *const *operands,
 }
 
 tw_value *tw_ir_load(tw_builder *b, tw_value *pointer, tw_value *mask, tw_value *other,
-                     bool is_volatile)
+                     tw_load_kind kind)
 {
     tw_value *operands[] = {pointer, mask, other};
-    return build(b, TW_OP_LOAD, other->type, operands, (int64_t[]){is_volatile});
+    return build(b, TW_OP_LOAD, other->type, operands, (int64_t[]){kind});
 }
 
 void tw_ir_store(tw_builder *b, tw_value *pointer, tw_value *mask, tw_value *value)

@@ -75,7 +75,7 @@ tw_value *tw_ir_math(tw_builder *b, const char *name, tw_value *const *operands,
                      tw_dtype result);
 
 tw_value *tw_ir_load(tw_builder *b, tw_value *pointer, tw_value *mask, tw_value *other,
-                     bool is_volatile);
+                     tw_load_kind kind);
 void tw_ir_store(tw_builder *b, tw_value *pointer, tw_value *mask, tw_value *value);
 tw_value *tw_ir_dot(tw_builder *b, tw_value *left, tw_value *right, tw_value *addend,
                     tw_precision precision);

@@ -111,6 +111,11 @@ bool tw_op_is_view(const tw_op *op)
            op->code == TW_OP_SLICE;
 }
 
+bool tw_op_is_volatile(const tw_op *op)
+{
+    return op->code == TW_OP_LOAD && op->attributes[0] == TW_LOAD_VOLATILE;
+}
+
 bool tw_op_is_control(const tw_op *op)
 {
     return op->code == TW_OP_IF || op->code == TW_OP_FOR || op->code == TW_OP_WHILE;
@@ -134,8 +139,7 @@ int tw_op_region_count(const tw_op *op)
 unsigned tw_op_effects(const tw_op *op)
 {
     unsigned effects = tw_op_table[op->code].traits & TW_UPDATES;
-    bool is_volatile = op->code == TW_OP_LOAD && op->attributes[0];
-    if (is_volatile)
+    if (tw_op_is_volatile(op))
         effects |= TW_ORDERS;
     for (int i = 0; i < tw_op_region_count(op); i++) {
         TW_EACH_OP (inner, op->regions[i])

@@ -97,7 +97,7 @@ typedef enum tw_op_trait {
     /* A pointer, and any integer count of its elements, extended by its own sign. */              \
     X(OFFSET,        "offset",        2, 0, 0, TW_ELEMENTWISE)                                     \
                                                                                                    \
-    /* pointer, mask, other [volatile]. A bool in memory is a byte, true unless zero. */           \
+    /* pointer, mask, other [tw_load_kind]. A bool in memory is a byte, true unless zero. */       \
     X(LOAD,          "load",          3, 1, 0, TW_READS)                                           \
     /* pointer, mask, value. When lanes collide, any one wins. */                                  \
     X(STORE,         "store",         3, 0, 0, TW_WRITES)                                          \
@@ -222,6 +222,12 @@ typedef enum tw_rounding {
     TW_ROUND_NEAREST,
     TW_ROUND_TO_ZERO /* only from a float to a narrower float */
 } tw_rounding;
+
+typedef enum tw_load_kind {
+    TW_LOAD_PLAIN,
+    TW_LOAD_VOLATILE,
+    TW_LOAD_COHERENT /* plain, but never from a cache that other programs' stores leave stale */
+} tw_load_kind;
 
 typedef enum tw_precision {
     TW_PRECISION_IEEE,

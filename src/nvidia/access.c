@@ -39,7 +39,7 @@ void tw_gen_touch(tw_generator *g, const tw_op *op, const tw_layout *layout)
         tw_op_has(op, TW_ORDERS) && tw_atomic_form_of(op).order != TW_ORDER_RELAXED;
     if (layout) {
         touch.layout = *layout;
-        bool is_by_owners = touch.writes || op->attributes[0] || !tw_gen_copy_bits(g, layout);
+        bool is_by_owners = touch.writes || tw_op_is_volatile(op) || !tw_gen_copy_bits(g, layout);
         touch.is_private = is_by_owners && (!tw_index_mask(pointer->type) ||
                                             tw_address_is_distinct(g->addresses, pointer));
     }
@@ -73,7 +73,12 @@ static int folded_offset(const addressing *at, uint32_t index)
 static void load_vector(tw_generator *g, const access *a, const addressing *at, uint32_t first,
                         const tw_tile *into)
 {
-    bool is_volatile = a->op->attributes[0];
+    static const char *const names[] = {
+        [TW_LOAD_PLAIN] = "ld.global",
+        [TW_LOAD_VOLATILE] = "ld.volatile.global",
+        [TW_LOAD_COHERENT] = "ld.global.cg",
+    };
+    bool is_volatile = tw_op_is_volatile(a->op);
     tw_reg *wanted = tw_code_and(g->code, tw_tile_at(&at->masks, first), g->guard);
     if (is_volatile)
         wanted = tw_code_and(g->code, wanted, tw_gen_is_owner(g, &a->layout));
@@ -86,10 +91,9 @@ static void load_vector(tw_generator *g, const access *a, const addressing *at, 
         for (int i = 0; i < count; i++)
             tw_code_move(g->code, words[i], others[i]);
     }
-    tw_code_line(g->code, is_volatile ? TW_LINE_EFFECT : TW_LINE_REMOVABLE,
-                 "%gld%s.global.%s %O, [%r+%d]", wanted, is_volatile ? ".volatile" : "",
-                 tw_transfer_type(a->dtype, bytes), words, count, tw_tile_at(&at->pointers, first),
-                 folded_offset(at, first));
+    tw_code_line(g->code, is_volatile ? TW_LINE_EFFECT : TW_LINE_REMOVABLE, "%g%s.%s %O, [%r+%d]",
+                 wanted, names[a->op->attributes[0]], tw_transfer_type(a->dtype, bytes), words,
+                 count, tw_tile_at(&at->pointers, first), folded_offset(at, first));
     tw_gen_unpack(g, into, a->dtype, first, &at->vector, words);
 }
 
@@ -111,12 +115,14 @@ static void copy_vector(tw_generator *g, const access *a, const addressing *at, 
     int offset = 0;
     tw_reg *to = tw_staged_address(g, a->staged, a->layout.thread, first, &offset);
     tw_reg *copies = tw_code_and(g->code, g->guard, tw_gen_is_owner(g, &a->layout));
-    if (bytes < TW_WORD_BYTES) {
-        tw_tile element = tw_tile_new(g, &(tw_layout){0});
-        load_vector(g, a, at, first, &element);
-        tw_code_line(g->code, TW_LINE_EFFECT, "%gst.shared.%s [%r+%d], %r", copies,
-                     tw_transfer_type(a->dtype, bytes), to, offset,
-                     tw_gen_to_word(g, element.regs[0], a->dtype));
+    /* `cp.async` takes whole words, and passes L1 by only with whole vectors. */
+    if (bytes < (a->op->attributes[0] == TW_LOAD_COHERENT ? TW_VECTOR_BYTES : TW_WORD_BYTES)) {
+        tw_tile elements = tw_tile_new(g, &(tw_layout){.registers = at->vector.mask});
+        load_vector(g, a, at, first, &elements);
+        tw_reg *words[4];
+        int count = tw_gen_pack(g, &elements, a->dtype, first, &at->vector, words);
+        tw_code_line(g->code, TW_LINE_EFFECT, "%gst.shared.%s [%r+%d], %R", copies,
+                     tw_transfer_type(a->dtype, bytes), to, offset, words, count);
         return;
     }
     tw_reg *read = tw_code_select(g->code, tw_tile_at(&at->masks, first),
@@ -171,8 +177,8 @@ static void move(tw_generator *g, access *a)
 {
     const tw_op *op = a->op;
     const tw_facts *facts = g->facts.hoped;
-    if (tw_access_vector(facts, op, a->layout.registers).count ==
-        tw_access_vector(g->facts.sure, op, a->layout.registers).count)
+    if (tw_access_vector(facts, op, a->layout.registers).mask ==
+        tw_access_vector(g->facts.sure, op, a->layout.registers).mask)
         facts = g->facts.sure;
     addressing at = address(g, op, facts, &a->layout);
     tw_reg *is_regular = tw_code_and(g->code, settle_doubts(g, at.facts),
@@ -216,7 +222,7 @@ void tw_gen_load(tw_generator *g, const tw_op *op)
     a.loaded = tw_tile_new(g, &a.layout);
     move(g, &a);
     /* Threads that each read a changing value could go different ways. */
-    if (op->attributes[0])
+    if (tw_op_is_volatile(op))
         a.loaded = tw_gen_share(g, &a.loaded, a.dtype);
     tw_gen_bind(g, result, &a.loaded);
 }

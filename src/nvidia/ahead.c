@@ -24,7 +24,7 @@ static bool collect_writes(finder *f, const tw_region *region)
         bool is_blind = op->code == TW_OP_ATOMIC && !f->g->use_counts[op->results[0]->id];
         if (op->code == TW_OP_STORE || is_blind)
             TW_PUSH(f->g->c, &f->written, op->operands[TW_ACCESS_POINTER]);
-        else if (tw_op_has(op, TW_ORDERS) || (op->code == TW_OP_LOAD && op->attributes[0]))
+        else if (tw_op_has(op, TW_ORDERS) || tw_op_is_volatile(op))
             return false;
     }
     return true;

@@ -9,9 +9,10 @@
 typedef struct {
     tw_generator *g;
     const tw_op *op;
-    TW_LIST(const char *) constraints; /* the outputs, then the inputs */
+    const char **constraints; /* the outputs, then the inputs */
+    int count;
     int output_count;
-    TW_LIST(tw_reg *) registers; /* of the current run, in the same order */
+    tw_reg **registers; /* of the current run, in the same order */
 } assembler;
 
 static tw_bit_list bits_in_one_register(const tw_op *op, tw_dtype dtype)
@@ -34,25 +35,27 @@ static int count_registers(const tw_op *op, tw_value *const *values, int count)
 static void read_constraints(assembler *a)
 {
     const tw_op *op = a->op;
+    a->constraints = TW_NEW_ARRAY(a->g->c, const char *, (int)strcspn(op->text, "\n"));
     for (const char *at = op->text; at += strspn(at, ", \t"), *at != '\n';
          at += strcspn(at, ",\n")) {
         if (*at != '~')
-            TW_PUSH(a->g->c, &a->constraints, at + strspn(at, "=&+"));
+            a->constraints[a->count++] = at + strspn(at, "=&+");
         a->output_count += *at == '=';
     }
     int outputs = count_registers(op, op->results, op->result_count);
     int inputs = count_registers(op, op->operands, op->operand_count);
-    if (a->output_count != outputs || a->constraints.count != outputs + inputs)
+    if (a->output_count != outputs || a->count != outputs + inputs)
         tw_error_raise(a->g->c, op->loc,
                        "inline assembly: the constraints list %d outputs and %d inputs, but these "
                        "dtypes and this `pack` need %d and %d",
-                       a->output_count, a->constraints.count - a->output_count, outputs, inputs);
+                       a->output_count, a->count - a->output_count, outputs, inputs);
+    a->registers = TW_NEW_ARRAY(a->g->c, tw_reg *, a->count);
 }
 
 /* The unsigned integer, or bool, that a constraint's registers hold. fp16 stands for 16 bits. */
 static tw_dtype constrained_dtype(const assembler *a, int number)
 {
-    const char *constraint = a->constraints.items[number];
+    const char *constraint = a->constraints[number];
     long tied = isdigit((unsigned char)*constraint) ? strtol(constraint, NULL, 10) : -1;
     if (number >= a->output_count && tied >= 0 && tied < a->output_count)
         return constrained_dtype(a, (int)tied);
@@ -79,18 +82,16 @@ static tw_reg *resized(tw_generator *g, tw_reg *x, tw_dtype to)
                         : tw_gen_cast(g, x, from, to);
 }
 
-static void add_input(assembler *a, tw_reg *word)
+static void set_input(assembler *a, int number, tw_reg *word)
 {
-    int number = a->registers.count;
-    const char *constraint = a->constraints.items[number];
+    const char *constraint = a->constraints[number];
     word = resized(a->g, word, constrained_dtype(a, number));
     if (isdigit((unsigned char)*constraint)) {
-        tw_reg *output = a->registers.items[strtol(constraint, NULL, 10)];
+        tw_reg *output = a->registers[strtol(constraint, NULL, 10)];
         tw_code_move(a->g->code, output, word);
         word = output;
     }
-    TW_PUSH(a->g->c, &a->registers,
-            *constraint == 'n' ? word : tw_code_in_register(a->g->code, word));
+    a->registers[number] = *constraint == 'n' ? word : tw_code_in_register(a->g->code, word);
 }
 
 /* Fills in `$1` and `${1:r}`, and makes `$$` one sign. */
@@ -107,12 +108,12 @@ static const char *substitute(const assembler *a)
         }
         char *end = NULL;
         long number = strtol(digits, &end, 10);
-        if (number >= a->registers.count)
+        if (number >= a->count)
             tw_error_raise(
                 a->g->c, a->op->loc,
                 "inline assembly: it uses $%ld, but the constraints list only %d operands", number,
-                a->registers.count);
-        tw_text_add(&text, a->registers.items[number]->name);
+                a->count);
+        tw_text_add(&text, a->registers[number]->name);
         at = at[1] == '{' && strchr(end, '}') ? strchr(end, '}') + 1 : end;
     }
     tw_text_add(&text, "\n\t}");
@@ -125,22 +126,21 @@ static void run_once(assembler *a, const tw_tile *inputs, const tw_tile *outputs
     tw_generator *g = a->g;
     const tw_op *op = a->op;
     uint32_t all = (uint32_t)op->attributes[0] - 1;
-    a->registers.count = 0;
     for (int i = 0; i < a->output_count; i++)
-        TW_PUSH(g->c, &a->registers,
-                tw_code_register(g->code, tw_kind_of(constrained_dtype(a, i))));
+        a->registers[i] = tw_code_register(g->code, tw_kind_of(constrained_dtype(a, i)));
+    int number = a->output_count;
     for (int i = 0; i < op->operand_count; i++) {
         tw_dtype dtype = op->operands[i]->type.dtype;
         tw_bit_list word = bits_in_one_register(op, dtype);
         TW_EACH_INDEX (first, all & ~word.mask) {
             tw_reg *packed = NULL;
             tw_gen_pack(g, &inputs[i], dtype, first, &word, &packed);
-            add_input(a, packed);
+            set_input(a, number++, packed);
         }
     }
     tw_code_verbatim(g->code, op->code == TW_OP_ASM ? TW_LINE_REMOVABLE : TW_LINE_EFFECT,
-                     substitute(a), a->registers.items, a->output_count, a->registers.count);
-    tw_reg **next = a->registers.items;
+                     substitute(a), a->registers, a->output_count, a->count);
+    tw_reg **next = a->registers;
     for (int i = 0; i < op->result_count; i++) {
         tw_dtype dtype = op->results[i]->type.dtype;
         tw_bit_list word = bits_in_one_register(op, dtype);
@@ -164,7 +164,6 @@ void tw_gen_assembly(tw_generator *g, const tw_op *op)
 {
     assembler a = {g, .op = op};
     read_constraints(&a);
-    g->has_assembly = true;
     tw_layout layout = tw_layout_of(g->layouts, op->results[0]);
     tw_tile *tiles = tw_gen_get_all(g, op->operands, op->operand_count, &layout);
     for (int i = 0; i < op->operand_count; i++)

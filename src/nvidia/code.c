@@ -36,7 +36,8 @@ const char *tw_reg_type(tw_reg_kind kind)
 
 const char *tw_reg_prefix(tw_reg_kind kind)
 {
-    static const char *const prefixes[] = {"%p", "%rs", "%r", "%rd"};
+    /* Inline assembly often declares the usual names, which would hide its own operands. */
+    static const char *const prefixes[] = {"%_p", "%_rs", "%_r", "%_rd"};
     return prefixes[kind];
 }
 

@@ -3,8 +3,10 @@
 
 static void branch(tw_generator *g, tw_line_kind kind, tw_reg *condition, const char *label)
 {
+    /* Assembly may give each thread a scalar of its own, such as its number. */
+    bool is_uniform = !g->is_divergent && !g->has_assembly;
     if (!tw_reg_is(condition, 0))
-        tw_code_line(g->code, kind, "%gbra%s %s", condition, g->is_divergent ? "" : ".uni", label);
+        tw_code_line(g->code, kind, "%gbra%s %s", condition, is_uniform ? ".uni" : "", label);
 }
 
 const char *tw_gen_begin_if(tw_generator *g, tw_reg *condition)
@@ -62,7 +64,7 @@ static void bind_variables(tw_generator *g, tw_value *const *values, const tw_ti
                            int count)
 {
     for (int i = 0; i < count; i++) {
-        tw_gen_enter_loop(g, &variables[i]);
+        tw_gen_mark_changing(g, &variables[i]);
         tw_gen_bind(g, values[i], &variables[i]);
     }
 }
@@ -84,7 +86,7 @@ void tw_gen_if(tw_generator *g, const tw_op *op)
     bind_variables(g, op->results, variables, op->result_count);
 }
 
-void tw_gen_enter_loop(tw_generator *g, const tw_tile *variables)
+void tw_gen_mark_changing(tw_generator *g, const tw_tile *variables)
 {
     for (int i = 0; i < tw_layout_size(&variables->layout); i++)
         variables->regs[i]->block = g->code->block;
@@ -170,7 +172,7 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
     branch(g, TW_LINE_EFFECT, is_empty, end);
     tw_code_place(code, head);
     tw_tile counts = {{.registers = 1}, (tw_reg *[]){counter, remaining}};
-    tw_gen_enter_loop(g, &counts);
+    tw_gen_mark_changing(g, &counts);
     tw_updates updates = {0};
     int spare_shared = g->spare_shared;
     if (pipeline) {

@@ -1,8 +1,8 @@
 /* Turns tile ops into PTX, a thread's share of each tile being a set of registers.
 
    A bool is a predicate; fp16 and bf16 have 16-bit registers; the other types of up to 32 bits are
-   extended to 32 by their sign. Every thread holds every scalar, but inside a reduction, scan or
-   map, where each has its own. */
+   extended to 32 by their sign. All threads hold the same value of a scalar. The exception is
+   scalar code, the region of a reduction, scan or map, which each thread runs on its own values. */
 #ifndef TW_NVIDIA_EMIT_H
 #define TW_NVIDIA_EMIT_H
 
@@ -163,7 +163,7 @@ tw_tile tw_gen_share(tw_generator *g, const tw_tile *tile, tw_dtype dtype);
 /* access.c */
 
 /* Says that the next lines make this access in this layout. `layout` may be NULL. */
-void tw_gen_touch(tw_generator *g, const tw_op *access, const tw_layout *layout);
+void tw_gen_touch(tw_generator *g, const tw_op *op, const tw_layout *layout);
 void tw_gen_load(tw_generator *g, const tw_op *op);
 void tw_gen_store(tw_generator *g, const tw_op *op);
 /* Starts to copy what the load gives, in vectors that `staged` keeps whole. */

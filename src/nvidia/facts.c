@@ -281,7 +281,7 @@ static tw_facts of_op(finder *f, const tw_op *op)
         TW_EACH_BIT (bit, facts.exact)
             *step_of(&facts, bit) = bit;
     }
-    if (op->code == TW_OP_LOAD && !op->attributes[0])
+    if (op->code == TW_OP_LOAD && !tw_op_is_volatile(op))
         return of_any_function(f, op);
     if (tw_op_is_view(op))
         return of_view(f, op);
@@ -316,7 +316,7 @@ static void find_for_op(finder *f, const tw_op *op)
     bool fits = true;
     for (int i = 0; i < op->operand_count; i++)
         fits &= inherit_doubts(&facts, &f->all[op->operands[i]->id]);
-    f->all[result->id] = fits ? facts : f->sure[result->id];
+    f->all[result->id] = fits || !f->sure ? facts : f->sure[result->id];
 }
 
 /* `to` may take the value of `from`. */

@@ -37,6 +37,7 @@ static tw_reg *divide_by_constant(tw_generator *g, bool is_signed, tw_reg *x, ui
     int width = width_of(x);
     bool is_negative = is_signed && (int64_t)divisor < 0;
     uint64_t size = is_negative ? -divisor : divisor;
+    TW_INVARIANT(g->c, size > 0);
     int log = size > 1 ? 64 - __builtin_clzll(size - 1) : 0;
     bool is_power = !(size & (size - 1));
     tw_reg *quotient = x;
@@ -143,6 +144,7 @@ static tw_reg *unwrapped(tw_generator *g, tw_opcode code, tw_dtype dtype, tw_reg
 tw_reg *tw_gen_integer_op(tw_generator *g, tw_opcode code, tw_dtype dtype, tw_reg *x, tw_reg *y)
 {
     bool is_signed = tw_dtype_is_signed(dtype);
+    y = y ? y : x; /* an op with one operand ignores it */
     if (code == TW_OP_AND)
         return tw_code_and(g->code, x, y);
     if (code == TW_OP_OR)
@@ -151,7 +153,7 @@ tw_reg *tw_gen_integer_op(tw_generator *g, tw_opcode code, tw_dtype dtype, tw_re
         return tw_code_xor(g->code, x, y);
     if (dtype == TW_BOOL) {
         x = tw_gen_to_word(g, x, TW_BOOL);
-        y = y ? tw_gen_to_word(g, y, TW_BOOL) : NULL;
+        y = tw_gen_to_word(g, y, TW_BOOL);
     }
     if (tw_opcode_compares(code))
         return tw_code_compare(g->code, code, is_signed, x, y);

@@ -53,7 +53,7 @@ tw_reg *tw_code_add(tw_code *code, tw_reg *x, tw_reg *y)
         return tw_code_add(code, tw_code_add(code, x->terms[0], y), x->terms[1]);
     /* Terms that a loop does not change are summed ahead of it. */
     tw_reg *const *terms = x->terms;
-    if (terms[0] && depth_of(y) < depth_of(terms[0]) && depth_of(terms[1]) < depth_of(terms[0]) &&
+    if (terms[1] && depth_of(y) < depth_of(terms[0]) && depth_of(terms[1]) < depth_of(terms[0]) &&
         (y->is_constant ? terms[1]->is_constant : terms[0]->block->repeats))
         return tw_code_add(code, terms[0], tw_code_add(code, terms[1], y));
 

@@ -33,7 +33,17 @@ static tw_function *lower(tw_compiler *c, tw_function *kernel, const tw_nvidia_r
     return tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", verify);
 }
 
-/* Our own symbols start with `$` or `%`, so only two others can clash with it. */
+/* Our own symbols start with `$` or `%`. These are the others, and the words that ptxas keeps. */
+static bool is_taken(const char *name)
+{
+    static const char *const taken[] = {"vprintf",       "_",         "WARP_SZ", "A7",
+                                        "function_name", "inlined_at"};
+    for (int i = 0; i < TW_COUNT_OF(taken); i++)
+        if (strcmp(name, taken[i]) == 0)
+            return true;
+    return false;
+}
+
 static const char *entry_name(tw_compiler *c, const char *name)
 {
     size_t size = strlen(name) < LONGEST_NAME ? strlen(name) : LONGEST_NAME;
@@ -41,9 +51,8 @@ static const char *entry_name(tw_compiler *c, const char *name)
     for (char *at = entry; *at; at++)
         if ((unsigned char)*at > SCHAR_MAX || !isalnum((unsigned char)*at))
             *at = '_';
-    bool is_taken = !strcmp(entry, "_") || !strcmp(entry, "vprintf") || !strcmp(entry, "WARP_SZ");
-    return !size || is_taken || isdigit((unsigned char)*entry) ? tw_format(c, "kernel_%s", entry)
-                                                               : entry;
+    bool is_allowed = size && !is_taken(entry) && !isdigit((unsigned char)*entry);
+    return is_allowed ? entry : tw_format(c, "kernel_%s", entry);
 }
 
 static tw_reg *read_parameter(tw_generator *g, int number, tw_dtype dtype)
@@ -112,18 +121,6 @@ static tw_text print_module(tw_generator *g, const tw_function *kernel, const ch
     return out;
 }
 
-static tw_image describe(const tw_generator *g, const tw_function *kernel)
-{
-    int count = kernel->parameters.count;
-    tw_image_parameter *parameters = TW_NEW_ARRAY(g->c, tw_image_parameter, count);
-    for (int i = 0; i < count; i++) {
-        unsigned effects = tw_aliases_parameter_effects(g->aliases, i);
-        parameters[i] =
-            (tw_image_parameter){.may_read = effects & TW_READS, .may_write = effects & TW_WRITES};
-    }
-    return (tw_image){.name = kernel->name, .parameters = parameters, .parameter_count = count};
-}
-
 static tw_generator analyse(tw_compiler *c, const tw_function *kernel,
                             const tw_nvidia_request *request)
 {
@@ -137,6 +134,8 @@ static tw_generator analyse(tw_compiler *c, const tw_function *kernel,
         .aliases = tw_aliases_find(c, kernel),
         .addresses = tw_addresses_find(c, kernel),
         .use_counts = tw_function_use_counts(c, kernel),
+        .has_assembly = tw_region_has_op(kernel->body, TW_OP_ASM) ||
+                        tw_region_has_op(kernel->body, TW_OP_IMPURE_ASM),
         .globals = {.c = c},
         .ptx_version = request->chip->ptx_version,
     };
@@ -173,7 +172,7 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
     if (request->keep_stages)
         tw_layouts_print(&layouts, g.layouts, kernel);
     return (tw_nvidia_output){
-        .image = describe(&g, kernel),
+        .image = tw_aliases_describe(c, g.aliases, kernel),
         .entry = entry,
         .ptx = ptx.data,
         .ptx_size = ptx.size,

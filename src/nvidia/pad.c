@@ -164,14 +164,25 @@ static tw_region *flagged_combiner(tw_rewriter *r, const tw_op *op)
     return combine;
 }
 
+/* Whether a combiner could hang, fault or show itself if it ran on padding. */
+static bool minds_its_operands(const tw_op *op)
+{
+    const tw_region *combine = op->regions[0];
+    return tw_op_effects(op) || tw_region_has_op(combine, TW_OP_WHILE) ||
+           tw_region_has_op(combine, TW_OP_FOR) || tw_region_has_op(combine, TW_OP_ASM);
+}
+
+/* A sum's padding becomes -0, which changes no sum. Other combiners have no known identity, so a
+   flag goes with each element. */
 static void pad_combining(tw_rewriter *r, const tw_op *op)
 {
     const tw_value *first = op->operands[0];
     int axis = (int)op->attributes[0];
     const tw_op *simple = tw_op_simple_combiner(op);
     tw_value *unfilled = r->copies[first->id];
-    if (true_type(r, first).shape[axis] == first->type.shape[axis] ||
-        (simple && simple->code == TW_OP_ADD)) {
+    bool is_picky = minds_its_operands(op);
+    bool has_whole_axis = true_type(r, first).shape[axis] == first->type.shape[axis];
+    if ((has_whole_axis && !is_picky) || (simple && simple->code == TW_OP_ADD)) {
         r->copies[first->id] = filled(r, first, axis, -0.0);
         tw_rewrite_copy(r, op);
         r->copies[first->id] = unfilled;
@@ -181,7 +192,7 @@ static void pad_combining(tw_rewriter *r, const tw_op *op)
     tw_value **tiles = TW_NEW_ARRAY(r->b->c, tw_value *, count);
     for (int i = 0; i < op->operand_count; i++)
         tiles[i] = tw_rewrite_operand(r, op, i);
-    tiles[count - 1] = is_real_along(r, first, axis);
+    tiles[count - 1] = is_picky ? is_real(r, first) : is_real_along(r, first, axis);
     tw_region *combine = flagged_combiner(r, op);
     const tw_op *copy = op->code == TW_OP_REDUCE
                             ? tw_ir_reduce(r->b, tiles, count, axis, combine)
@@ -209,6 +220,30 @@ static void pad_lanewise(tw_rewriter *r, const tw_op *op)
         yields = tw_ir_append(r->b, &spec)->results;
     }
     tw_rewrite_results(r, op, tw_lanewise_close(r->b, &open, yields, op->result_count));
+}
+
+/* The tile with copies of its own elements for padding. */
+static tw_value *repeated(tw_rewriter *r, const tw_value *old)
+{
+    tw_value *tile = r->copies[old->id];
+    for (int axis = 0; axis < old->type.rank; axis++) {
+        tw_value *first = tw_ir_broadcast(r->b, tw_ir_slice(r->b, tile, axis, 0, 1, 1), old->type);
+        tile = tw_ir_select(r->b, is_real_along(r, old, axis), tile, first);
+    }
+    return tile;
+}
+
+/* Pure assembly may still load through its operands, so it gets only real ones. */
+static void pad_assembly(tw_rewriter *r, const tw_op *op)
+{
+    if (op->code == TW_OP_IMPURE_ASM)
+        tw_error_raise(r->b->c, op->loc,
+                       "inline assembly: on a GPU, `is_pure=False` with a `pack` above 1 needs "
+                       "lengths that are powers of two; use `pack=1`, or pad the tiles");
+    tw_value **operands = TW_NEW_ARRAY(r->b->c, tw_value *, op->operand_count);
+    for (int i = 0; i < op->operand_count; i++)
+        operands[i] = repeated(r, op->operands[i]);
+    copy_with(r, op, operands, op->operand_count);
 }
 
 /* Whether the padding comes after all the elements in row-major order. */
@@ -332,6 +367,8 @@ static void visit(tw_rewriter *r, const tw_op *op)
         pad_combining(r, op);
     else if (has_padding && is_lanewise)
         pad_lanewise(r, op);
+    else if (has_padding && (op->code == TW_OP_ASM || op->code == TW_OP_IMPURE_ASM))
+        pad_assembly(r, op);
     else
         tw_rewrite_copy(r, op);
 }

@@ -72,6 +72,7 @@ static tw_tile *start_copies(tw_generator *g, const tw_pipeline *p, tw_reg *exis
     g->code->loc = p->loop->loc;
     tw_code_line(g->code, TW_LINE_EFFECT, "cp.async.commit_group");
 
+    TW_INVARIANT(g->c, p->state[0].regs); /* the counter always runs ahead */
     tw_tile *next = TW_NEW_ARRAY(g->c, tw_tile, body->arguments.count);
     next[0] = tw_tile_new(g, &(tw_layout){0});
     next[0].regs[0] =
@@ -157,10 +158,10 @@ void tw_pipeline_step(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_upd
     tw_code *code = g->code;
     int count = p->loop->regions[0]->arguments.count;
     tw_tile slots = {{.registers = 1}, (tw_reg *[]){p->read_slot, p->write_slot}};
-    tw_gen_enter_loop(g, &slots);
+    tw_gen_mark_changing(g, &slots);
     for (int i = 0; i < count; i++)
         if (p->state[i].regs)
-            tw_gen_enter_loop(g, &p->state[i]);
+            tw_gen_mark_changing(g, &p->state[i]);
 
     if (p->slots > 1)
         wait_for_copies(g, p->slots - 2);

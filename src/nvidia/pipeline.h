@@ -24,8 +24,8 @@ int tw_pipeline_bytes(const tw_pipeline *pipeline);
 
 /* control.c */
 
-/* Marks the variables as changing in the current block, a loop's. */
-void tw_gen_enter_loop(tw_generator *g, const tw_tile *variables);
+/* Keeps what is computed from the variables from moving out of the current block. */
+void tw_gen_mark_changing(tw_generator *g, const tw_tile *variables);
 void tw_updates_add(tw_generator *g, tw_updates *updates, const tw_tile *variables,
                     const tw_tile *next);
 

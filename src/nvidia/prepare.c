@@ -43,17 +43,6 @@ static tf32_parts split_for_tf32(tw_builder *b, tw_value *x)
                         tw_ir_select(b, splits, tail, zero)};
 }
 
-static tw_value *three_tf32_products(tw_builder *b, tw_value *const *operands)
-{
-    tf32_parts left = split_for_tf32(b, operands[0]);
-    tf32_parts right = split_for_tf32(b, operands[1]);
-    tw_value *sum = tw_ir_float(b, operands[2]->type, 0);
-    sum = tw_ir_dot(b, left.tail, right.finite_head, sum, TW_PRECISION_TF32);
-    sum = tw_ir_dot(b, left.finite_head, right.tail, sum, TW_PRECISION_TF32);
-    sum = tw_ir_dot(b, left.head, right.head, sum, TW_PRECISION_TF32);
-    return tw_ir_binary(b, TW_OP_ADD, sum, operands[2]);
-}
-
 /* Operands that would not fit in shared memory together are taken half of the terms at a time. */
 static tw_value *product_in_parts(tw_rewriter *r, tw_value *left, tw_value *right, tw_value *sum,
                                   tw_precision precision)
@@ -69,6 +58,18 @@ static tw_value *product_in_parts(tw_rewriter *r, tw_value *left, tw_value *righ
         sum = product_in_parts(r, tw_ir_slice(r->b, left, axis, first, 1, half),
                                tw_ir_slice(r->b, right, axis - 1, first, 1, half), sum, precision);
     return sum;
+}
+
+static tw_value *three_tf32_products(tw_rewriter *r, tw_value *const *operands)
+{
+    tw_builder *b = r->b;
+    tf32_parts left = split_for_tf32(b, operands[0]);
+    tf32_parts right = split_for_tf32(b, operands[1]);
+    tw_value *sum = tw_ir_float(b, operands[2]->type, 0);
+    sum = product_in_parts(r, left.tail, right.finite_head, sum, TW_PRECISION_TF32);
+    sum = product_in_parts(r, left.finite_head, right.tail, sum, TW_PRECISION_TF32);
+    sum = product_in_parts(r, left.head, right.head, sum, TW_PRECISION_TF32);
+    return tw_ir_binary(b, TW_OP_ADD, sum, operands[2]);
 }
 
 static bool is_standard_fp8(const tw_value *x)
@@ -100,7 +101,7 @@ static void prepare_dot(tw_rewriter *r, const tw_op *op)
     if (is_shallow || input != TW_F32)
         precision = TW_PRECISION_IEEE;
     tw_value *sum = precision == TW_PRECISION_TF32X3
-                        ? three_tf32_products(r->b, operands)
+                        ? three_tf32_products(r, operands)
                         : product_in_parts(r, operands[0], operands[1], operands[2], precision);
     r->copies[op->results[0]->id] = tw_ir_cast(r->b, sum, result);
 }

@@ -124,9 +124,10 @@ static int64_t cost_of(const tw_arrangement *a, const tw_layout *layout, bool lo
     tw_transfer t = tw_transfer_plan(a, layout, loads);
     uint32_t words = ~(uint32_t)(TW_WORD_BYTES - 1);
     uint32_t lanes = phase_mask(&t);
-    int conflict_bits = rank_of(a, lanes, words) - rank_of(a, lanes, words & (PASS_BYTES - 1));
+    int words_reached = 1 << rank_of(a, lanes, words);
+    int banks_reached = 1 << rank_of(a, lanes, words & (PASS_BYTES - 1));
     int64_t words_each = (a->element_bytes << t.elements.count) / TW_WORD_BYTES;
-    int64_t passes = (words_each ? words_each : 1) << conflict_bits;
+    int64_t passes = (words_each ? words_each : 1) * words_reached / banks_reached;
     return (2 * passes + 1) << (tw_bit_count(layout->registers) - t.elements.count);
 }
 

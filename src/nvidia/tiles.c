@@ -118,6 +118,7 @@ static tw_tile make_form(tw_generator *g, const tw_value *value, const tw_layout
         return tw_gen_convert(g, holding->home, layout, value->type.dtype);
     if (holding->staged)
         return tw_staged_load(g, holding->staged, layout, value->type.dtype);
+    TW_INVARIANT(g->c, value->op); /* a region's arguments are held */
     return tw_gen_compute(g, value->op, layout);
 }
 

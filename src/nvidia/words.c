@@ -77,6 +77,7 @@ int tw_gen_pack(tw_generator *g, const tw_tile *tile, tw_dtype dtype, uint32_t f
                 const tw_bit_list *vector, tw_reg **words)
 {
     int share = elements_per_word(dtype, vector);
+    TW_INVARIANT(g->c, share > 0);
     int count = (1 << vector->count) / share;
     for (int word = 0; word < count; word++) {
         tw_reg *elements[TW_WORD_BYTES] = {0};

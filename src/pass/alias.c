@@ -217,8 +217,13 @@ static bool reaches(const tw_aliases *a, const uint64_t *accessed, int parameter
            (has(accessed, unknown_origin(a)) && has(a->escaped, parameter));
 }
 
-unsigned tw_aliases_parameter_effects(const tw_aliases *aliases, int parameter)
+tw_image tw_aliases_describe(tw_compiler *c, const tw_aliases *aliases, const tw_function *kernel)
 {
-    return (reaches(aliases, aliases->read, parameter) ? TW_READS : 0) |
-           (reaches(aliases, aliases->written, parameter) ? TW_WRITES : 0);
+    int count = kernel->parameters.count;
+    tw_image_parameter *parameters = TW_NEW_ARRAY(c, tw_image_parameter, count);
+    for (int i = 0; i < count; i++) {
+        parameters[i].may_read = reaches(aliases, aliases->read, i);
+        parameters[i].may_write = reaches(aliases, aliases->written, i);
+    }
+    return (tw_image){.name = kernel->name, .parameters = parameters, .parameter_count = count};
 }

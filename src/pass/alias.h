@@ -2,6 +2,7 @@
 #ifndef TW_PASS_ALIAS_H
 #define TW_PASS_ALIAS_H
 
+#include "device/image.h"
 #include "ir/ir.h"
 
 typedef struct tw_aliases tw_aliases;
@@ -13,7 +14,7 @@ bool tw_aliases_may_overlap(const tw_aliases *aliases, const tw_value *first,
 /* Whether any write, or any read, of the kernel may touch what the pointer reaches. */
 bool tw_aliases_may_change(const tw_aliases *aliases, const tw_value *pointer);
 bool tw_aliases_may_be_read(const tw_aliases *aliases, const tw_value *pointer);
-/* The TW_READS and TW_WRITES that the kernel may do through one of its parameters. */
-unsigned tw_aliases_parameter_effects(const tw_aliases *aliases, int parameter);
+/* The kernel's name and what it may do through each parameter. */
+tw_image tw_aliases_describe(tw_compiler *c, const tw_aliases *aliases, const tw_function *kernel);
 
 #endif

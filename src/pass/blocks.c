@@ -70,7 +70,8 @@ static void visit(tw_rewriter *r, const tw_op *op)
     locate(r->b, operands, block, access);
     access[TW_ACCESS_VALUE] = tw_ir_broadcast(r->b, operands[TW_BLOCK_VALUE], block);
     if (loads)
-        r->copies[op->results[0]->id] = tw_ir_load(r->b, access[0], access[1], access[2], false);
+        r->copies[op->results[0]->id] =
+            tw_ir_load(r->b, access[0], access[1], access[2], TW_LOAD_PLAIN);
     else if (op->code == TW_OP_BLOCK_STORE)
         tw_ir_store(r->b, access[0], access[1], access[2]);
     else

@@ -21,15 +21,14 @@ def cells(name, shape):
     return f"{name} + tl.reshape(tl.arange(0, {np.prod(shape)}), {shape})" if shape else name
 
 
-def kernel_of(parameters, body, **names):
-    source = (
-        f"@tilewright.jit\ndef kernel({', '.join(parameters)}):\n{textwrap.indent(body, '    ')}\n"
-    )
+def kernel_of(parameters, body, called="kernel", **names):
+    signature = f"{called}({', '.join(parameters)})"
+    source = f"@tilewright.jit\ndef {signature}:\n{textwrap.indent(body, '    ')}\n"
     file = f"snippet_{next(file_numbers)}.py"
     linecache.cache[file] = (len(source), None, source.splitlines(True), file)
     names |= {"__name__": __name__, "tilewright": tilewright, "tl": tl, "libdevice": libdevice}
     exec(compile(source, file, "exec"), names)
-    return names["kernel"]
+    return names[called]
 
 
 def evaluate(code, like, **inputs):

@@ -103,9 +103,10 @@ def test_stages_are_dropped_until_the_kernel_fits(simulated):
     assert compiled.metadata.shared == 3 * 2 * 128 * 64 * 2
 
 
-def test_operands_larger_than_shared_memory_go_in_parts(simulated):
+@pytest.mark.parametrize("precision", ["ieee", "tf32", "tf32x3"])
+def test_operands_larger_than_shared_memory_go_in_parts(simulated, precision):
     a, b = small_integers(32, 512, torch.float32), small_integers(512, 32, torch.float32)
-    c, _ = multiply(simulated("sm_86", matmul), a, b, (32, 32, 512))
+    c, _ = multiply(simulated("sm_86", matmul), a, b, (32, 32, 512), precision)
     assert torch.equal(c, a @ b)
 
 
@@ -165,3 +166,23 @@ def test_a_load_does_not_run_ahead_of_the_store_that_feeds_it(simulated):
     x = small_integers(5 * 16, 16, torch.float32).view(5, 16, 16)
     simulated("sm_80", powers)[(1,)](x, 4, num_stages=4)
     assert torch.equal(x[1:], (x[:-1] @ x[:-1]).fmod(3))
+
+
+def coherent_squares(x, out, trips, step):
+    at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    total = tl.zeros((32, 32), tl.float32)
+    for i in range(trips):
+        tile = tl.load(x + i * step + at, cache_modifier=".cg")
+        total = tl.dot(tile, tile, total)
+    tl.store(out + at, total + tl.load(x + at, cache_modifier=".cg"))
+
+
+@pytest.mark.parametrize("step", [1024, 1025])
+def test_a_coherent_load_never_reads_l1(simulated, step):
+    x, out = small_integers(3, step, torch.float32), torch.empty(32, 32)
+    ptx = simulated("sm_80", coherent_squares)[(1,)](x, out, 3, step).asm["ptx"]
+    tiles = x[:, :1024].view(3, 32, 32)
+    assert torch.equal(out, (tiles @ tiles).sum(0) + tiles[0])
+    assert ptx.count("ld.global") == ptx.count("ld.global.cg") > 0
+    assert "cp.async.ca" not in ptx
+    assert ("cp.async.cg" in ptx) == (step == 1024)

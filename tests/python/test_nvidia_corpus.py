@@ -94,6 +94,12 @@ def test_a_snippet_assembles(name, chip):
     check_assembles(compile_for(chip, kernel_of(parameters.split(), body), types, debug=True))
 
 
+@pytest.mark.parametrize("name", ["_", "vprintf", "WARP_SZ", "A7", "function_name", "inlined_at"])
+def test_a_kernel_may_have_a_name_that_ptx_keeps(name):
+    kernel = kernel_of(["x"], 'tl.device_print("x", tl.load(x))', called=name)
+    check_assembles(compile_for(80, kernel, "*fp32"))
+
+
 def test_these_are_all_the_chips(run_python):
     usage = run_python("-m", "tilewright", "compile", "--help").stdout
     assert f" {', '.join(f'sm_{chip}' for chip in CHIPS)}\n" in usage
