@@ -25,6 +25,7 @@ typedef struct rel_command {
     int most_operands;
     const char *summary;
     const char *details;
+    const char *if_interrupted; /* advice, for one that can stop half way; or NULL */
     rel_option options[REL_MAX_OPTIONS + 1];
     void (*run)(rel_tool *r);
 } rel_command;

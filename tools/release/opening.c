@@ -4,6 +4,7 @@
 #include "command.h"
 #include "files.h"
 #include "form.h"
+#include "interrupts.h"
 #include "markdown.h"
 #include "repository.h"
 #include "step.h"
@@ -68,6 +69,8 @@ void rel_open_release(rel_tool *r, rel_version version, const char *base)
     const char *commit =
         rel_step_commit(r, &step, tw_format(r->c, "[release-only] Open release %s", number));
     const char *path = rel_git_shared_path(r, tw_format(r->c, "tracker-%s.md", number));
+    /* A second run would be refused, so the text and the next steps must get printed. */
+    sigset_t held = rel_interrupts_hold();
     rel_file_write(r, path, tracker);
     move_to(r, branch, commit);
     printf("%s", tracker);
@@ -77,4 +80,5 @@ void rel_open_release(rel_tool *r, rel_version version, const char *base)
              rel_process_text(r, REL_WORDS("git", "push", "-u", r->settings->remote, branch)),
              rel_process_text(
                  r, REL_WORDS("gh", "issue", "create", "--title", title, "--body-file", path)));
+    rel_interrupts_release(&held);
 }

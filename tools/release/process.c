@@ -1,10 +1,10 @@
 /* Input and output pass through unnamed files, which cannot fill up and deadlock as pipes can. */
 #include "process.h"
 
+#include "interrupts.h"
 #include "words.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -64,26 +64,19 @@ _Noreturn static void become_program(const child *job)
     _exit(NOT_STARTED);
 }
 
-/* The child inherits the blocked signals, so the terminal's interrupt spares it too. */
 static bool start_and_wait(const child *job, int *status)
 {
-    sigset_t blocked;
-    sigset_t before;
-    sigemptyset(&blocked);
-    if (job->process.is_unbroken) {
-        sigaddset(&blocked, SIGINT);
-        sigaddset(&blocked, SIGTERM);
-        sigaddset(&blocked, SIGHUP);
-    }
     (void)fflush(stdout);
-    sigprocmask(SIG_BLOCK, &blocked, &before);
+    sigset_t held = rel_interrupts_hold();
+    if (!job->process.is_unbroken)
+        rel_interrupts_release(&held);
     pid_t id = fork();
     if (id == 0)
         become_program(job);
     pid_t ended = -1;
     while (id > 0 && (ended = waitpid(id, status, 0)) < 0 && errno == EINTR)
         continue;
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    rel_interrupts_release(&held);
     return ended > 0;
 }
 

@@ -2,6 +2,7 @@
 #include "release.h"
 
 #include "command.h"
+#include "interrupts.h"
 #include "json_text.h"
 #include "words.h"
 
@@ -58,6 +59,8 @@ static void dispatch(tw_compiler *c, void *data)
         }
     }
     rel_command_read(r, call->arguments + 1);
+    const char *advice = r->command->if_interrupted;
+    rel_interrupts_explain(advice ? advice : "nothing is left half done");
     r->command->run(r);
 }
 

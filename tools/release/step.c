@@ -2,6 +2,7 @@
 
 #include "command.h"
 #include "git.h"
+#include "interrupts.h"
 #include "triggers.h"
 #include "words.h"
 
@@ -100,10 +101,12 @@ static const char *write_tree(rel_tool *r, const rel_step *step)
     const char *index = rel_git_own_path(r, tw_format(r->c, "tilewright-index-%d", (int)getpid()));
     rel_process aside = {
         .input = index_entries(r, step), .variable = "GIT_INDEX_FILE", .value = index};
+    sigset_t held = rel_interrupts_hold();
     rel_git_run(r, aside, REL_WORDS("read-tree", step->base));
     rel_git_run(r, aside, REL_WORDS("update-index", "--index-info"));
     const char *tree = rel_git_run(r, aside, REL_WORDS("write-tree")).output;
     (void)remove(index);
+    rel_interrupts_release(&held);
     return rel_trim(r, tree);
 }
 

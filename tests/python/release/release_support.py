@@ -147,6 +147,13 @@ class Repository:
         self.git("remote", "add", "origin", self.home / "remote.git")
         self.git("push", "--quiet", "--all", "origin")
 
+    def signal_from_hook(self, name, signal):
+        """Once. The hook's parent is git, whose parent is the tool."""
+        hook = self.path / ".git/hooks" / name
+        hook.parent.mkdir(exist_ok=True)
+        hook.write_text(f'#!/bin/sh\nrm "$0"\nkill -{signal} $(cut -d" " -f4 /proc/$PPID/stat)\n')
+        hook.chmod(0o755)
+
     def gh_answers(self, noun, *answers):
         for number, answer in enumerate(answers):
             text = answer if isinstance(answer, str) else json.dumps(answer)

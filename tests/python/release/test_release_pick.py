@@ -80,16 +80,14 @@ def test_a_conflict_can_be_aborted(branch, options):
     assert "no pick" in branch.refusal("pick", "--abort")
 
 
-def test_a_pick_that_is_killed_can_be_continued(branch):
+@pytest.mark.parametrize("signal", ["INT", "KILL"])
+def test_a_pick_that_is_stopped_can_be_continued(branch, signal):
     fixes = [branch.land("First (#10)"), branch.land("Second (#11)")]
-    hook = branch.path / ".git/hooks/post-commit"
-    hook.parent.mkdir()
-    # The hook's parent is git, whose parent is the tool.
-    hook.write_text('#!/bin/sh\nrm "$0"\nkill -KILL $(cut -d" " -f4 /proc/$PPID/stat)\n')
-    hook.chmod(0o755)
+    branch.signal_from_hook("post-commit", signal)
     # The pipe is inherited by git, so cat outlasts it.
     script = '"$@" 3>&1 | cat'
-    branch.run("sh", "-c", script, "-", COMMAND, "release", "pick", *fixes, *CRITICAL)
+    done = branch.run("sh", "-c", script, "-", COMMAND, "release", "pick", *fixes, *CRITICAL)
+    assert ("pick --continue" in done.stderr) == (signal == "INT")
     assert branch.git("log", "-1", "--format=%s") == "First (#10)"
     branch.release("pick", "--continue")
     assert branch.git("log", "-2", "--format=%s").splitlines() == ["Second (#11)", "First (#10)"]

@@ -1,6 +1,7 @@
 """`tilewright release` from the cut to the upload, and the states and settings that it refuses."""
 
 import json
+import signal
 import sys
 
 import pytest
@@ -167,6 +168,16 @@ def test_unknown_refs_and_no_repository(branch):
     assert "git repository" in Repository(branch.home, "plain").release("version", status=1).stderr
 
 
+def test_an_interrupt_waits_for_a_step_that_has_begun(branch):
+    branch.release("tag")
+    branch.git("switch", "main")
+    branch.signal_from_hook("post-checkout", "INT")
+    done = branch.release("start", "3.5.1", status=-signal.SIGINT)
+    assert done.stdout.startswith("# [v.3.5.1] Release Tracker\n")
+    assert done.stderr.endswith("interrupted; nothing is left half done\n")
+    assert branch.release("version").stdout == f"3.5.1+git{branch.head()[:8]}\n"
+
+
 def test_a_cut_that_fails_leaves_nothing(trunk):
     trunk.configure(workflows=["code"])
     assert "does not list main" in trunk.refusal("cut", "3.5")
@@ -236,6 +247,14 @@ def test_package(packaged):
 def test_a_bad_build_gives_no_packages(trunk, command, message):
     trunk.configure(build={"only": command})
     assert message in trunk.refusal("package", "--output", "out")
+    assert not (trunk.path / "out").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_build_gives_no_packages(trunk, number):
+    trunk.configure(build={"only": ["sh", "-c", f"kill -{number.value} $PPID"]})
+    message = trunk.refusal("package", "--output", "out", status=-number)
+    assert "interrupted; run it again" in message
     assert not (trunk.path / "out").exists()
 
 

@@ -87,6 +87,7 @@ const rel_command rel_package_command = {
         "Runs the commands under \"build\" in release.json, or just those named. On a version\n"
         "tag they are given --release. Checks that every file made has the version in its\n"
         "name, writes SHA256SUMS, and prints the paths.",
+    .if_interrupted = "run it again; what was made is in a folder named *.unfinished-N",
     .options = {{.name = "--output",
                  .value = "FOLDER",
                  .help = "a new or empty folder (default: dist/TAG, or dist/VERSION)"},

@@ -141,6 +141,7 @@ const rel_command rel_pick_command = {
         "Cherry-picks with -x onto the current release branch, in the order given, and prints\n"
         "the request for the tracker. Each change must have landed on the trunk, unless it is\n"
         "release-only. The categories are\n" REL_CATEGORY_NAMES ".",
+    .if_interrupted = "if the pick had begun, run `tilewright release pick --continue` or --abort",
     .options = {{.name = "--category", .value = "NAME", .help = "why the release needs it"},
                 {.name = "--pr", .help = "pick on a new branch, push it and open a pull request"},
                 {.name = "--continue", .help = "go on after a conflict or an interruption"},

@@ -60,6 +60,7 @@ const rel_command rel_publish_command = {
         "Runs the commands under \"publish\" in release.json on the folders that `package`\n"
         "made (default: dist/TAG). Refuses unless this commit has a final tag, publishing is\n"
         "on in it, and the packages are from it and match their checksums.",
+    .if_interrupted = "the uploads listed above may have been made, in whole or in part",
     .options = {{REL_DRY_RUN_OPTION}},
     .run = run,
 };
