@@ -4,6 +4,7 @@
 #include "files.h"
 #include "form.h"
 #include "github.h"
+#include "message.h"
 #include "repository.h"
 #include "words.h"
 
@@ -12,6 +13,9 @@
 enum {
     FORMAT = 1
 };
+
+/* Otherwise git takes a title or a line that starts with # for a comment, and drops it. */
+#define KEEP_HASH_LINES "--cleanup=scissors"
 
 #define WAYS_OUT                             \
     "  tilewright release pick --continue\n" \
@@ -73,7 +77,7 @@ static bool is_mid_cherry_pick(rel_tool *r)
     return rel_file_exists(rel_git_own_path(r, "CHERRY_PICK_HEAD"));
 }
 
-static void cherry_pick(rel_tool *r, const char *hash, const char *const *words)
+static void pick_or_stop(rel_tool *r, const char *hash, const char *const *words)
 {
     rel_process process = {.variable = "GIT_EDITOR", .value = "true", .is_unbroken = true};
     rel_outcome outcome = rel_git_try(r, process, words);
@@ -88,15 +92,64 @@ static void cherry_pick(rel_tool *r, const char *hash, const char *const *words)
              outcome.errors);
 }
 
-/* The tip has moved if the first remaining commit was picked, by us or by the user. */
-static void note_progress(rel_tool *r, rel_pick *pick)
+/* An empty pick is kept, since its -x line is how `contains` knows that the branch has the fix. */
+static void cherry_pick(rel_tool *r, const char *hash)
 {
-    const char *head = rel_git_resolve(r, "HEAD");
-    if (pick->remaining.count && !rel_same(head, pick->head)) {
+    pick_or_stop(r, hash,
+                 REL_WORDS("cherry-pick", "-x", "--mainline", "1", "--keep-redundant-commits",
+                           KEEP_HASH_LINES, hash));
+}
+
+/* `git cherry-pick --continue` would ignore the option that keeps such lines. */
+static void commit_mended_pick(rel_tool *r)
+{
+    pick_or_stop(r, rel_git_resolve(r, "CHERRY_PICK_HEAD"),
+                 REL_WORDS("commit", "--edit", "--no-status", "--allow-empty", KEEP_HASH_LINES));
+}
+
+static const char *describe(rel_tool *r, const char *hash, const char *format)
+{
+    return rel_git(r, REL_WORDS("rev-list", "--max-count=1", "--no-commit-header", format, hash));
+}
+
+/* A message written by hand lacks the -x line, but git still keeps the author and the date. */
+static bool is_pick_of(rel_tool *r, const char *commit, const char *source)
+{
+    rel_strings sources = rel_message_picks(r, describe(r, commit, "--format=%B"));
+    if (sources.count)
+        return rel_strings_have(sources, source);
+    const char *authorship = "--format=%an %ae %at";
+    return rel_same(describe(r, commit, authorship), describe(r, source, authorship));
+}
+
+static rel_strings commits_since(rel_tool *r, const char *base)
+{
+    const char *range = tw_format(r->c, "%s..HEAD", base);
+    return rel_lines(r, rel_git(r, REL_WORDS("rev-list", "--reverse", range)));
+}
+
+/* While the pick was stopped, the user may have committed it, or something else that it needs. */
+static bool has_picked_next(rel_tool *r, const rel_pick *pick)
+{
+    rel_strings commits = commits_since(r, pick->head);
+    for (int i = 0; pick->remaining.count && i < commits.count; i++) {
+        if (is_pick_of(r, commits.items[i], pick->remaining.items[0]))
+            return true;
+    }
+    return false;
+}
+
+static void note_progress(rel_tool *r, rel_pick *pick, bool has_picked)
+{
+    if (has_picked) {
+        if (rel_same(rel_git(r, REL_WORDS("diff-tree", "--name-only", pick->head, "HEAD", "--")),
+                     ""))
+            rel_note("%.8s changes nothing here, so its pick is an empty commit.",
+                     pick->remaining.items[0]);
         pick->remaining.items++;
         pick->remaining.count--;
     }
-    pick->head = head;
+    pick->head = rel_git_resolve(r, "HEAD");
     save(r, pick);
 }
 
@@ -134,13 +187,13 @@ void rel_pick_carry_out(rel_tool *r, rel_pick *pick)
     if (!rel_local_tip(r, pick->branch))
         rel_git_change(r, REL_WORDS("switch", "--quiet", "--create", pick->branch, pick->start));
     if (pick->remaining.count && is_mid_cherry_pick(r))
-        cherry_pick(r, pick->remaining.items[0], REL_WORDS("cherry-pick", "--continue"));
-    for (note_progress(r, pick); pick->remaining.count; note_progress(r, pick)) {
-        const char *hash = pick->remaining.items[0];
-        cherry_pick(r, hash, REL_WORDS("cherry-pick", "-x", "--mainline", "1", hash));
+        commit_mended_pick(r);
+    note_progress(r, pick, has_picked_next(r, pick));
+    while (pick->remaining.count) {
+        cherry_pick(r, pick->remaining.items[0]);
+        note_progress(r, pick, true);
     }
-    const char *range = tw_format(r->c, "%s..%s", pick->start, pick->head);
-    rel_strings made = rel_lines(r, rel_git(r, REL_WORDS("rev-list", "--reverse", range)));
+    rel_strings made = commits_since(r, pick->start);
     print_request(r, pick, pick->title ? rel_strings_of(r, open_pull_request(r, pick)) : made);
     forget(r);
     if (pick->title)

@@ -53,19 +53,68 @@ def stop_at_conflict(repository, *options):
     assert "conflicts in:\n  code\n" in message and "--continue" in message
 
 
-@pytest.mark.parametrize("commits_by_hand", [False, True])
-def test_a_conflict_can_be_continued(branch, commits_by_hand):
+@pytest.mark.parametrize("by_hand", [[], ["--no-edit"], ["--message", "Second (#11)"]])
+def test_a_conflict_can_be_continued(branch, by_hand):
     stop_at_conflict(branch)
     assert "conflicts in" in branch.refusal("pick", "--continue")
     assert "`tilewright release pick` is unfinished" in branch.refusal("tag")
     branch.write("code", LINES + "b\n")
     branch.git("add", "code")
-    if commits_by_hand:
-        branch.git("commit", "--no-edit")
+    if by_hand:
+        branch.git("commit", *by_hand)
     tracker = branch.release("pick", "--continue").stdout
     assert branch.json("requests", "-", stdin=tracker)["requests"][0]["trunk"] == [10, 11, 12]
     subjects = branch.git("log", "-3", "--format=%s").splitlines()
     assert subjects == ["Third (#12)", "Second (#11)", "First (#10)"]
+
+
+@pytest.mark.parametrize("options", [["-x"], []])
+def test_a_conflict_can_be_avoided_by_picking_what_it_lacks(branch, options):
+    branch.environment["GIT_AUTHOR_DATE"] = "2025-03-01T12:00:00Z"
+    needed = branch.land("Rework (#9)", code=LINES + "a\n")
+    del branch.environment["GIT_AUTHOR_DATE"]
+    branch.land("Fix (#10)", code=LINES + "b\n")
+    branch.release("pick", "10", *CRITICAL, status=1)
+    branch.git("cherry-pick", "--abort")
+    branch.git("cherry-pick", *options, needed)
+    branch.release("pick", "--continue")
+    assert branch.git("log", "-2", "--format=%s").splitlines() == ["Fix (#10)", "Rework (#9)"]
+    assert branch.read("code") == LINES + "b\n"
+
+
+@pytest.mark.parametrize("conflicts", [False, True])
+def test_lines_that_look_like_comments_are_kept(branch, conflicts):
+    message = "#7 is mended (#10)\n\n# Why\n\nIt crashed."
+    branch.land("Rework (#9)", code=LINES + "a\n" * conflicts, other="a")
+    fix = branch.land(message, code=LINES + "b\n")
+    branch.git("config", "commit.cleanup", "strip")
+    branch.release("pick", "10", *CRITICAL, status=int(conflicts))
+    if conflicts:
+        branch.write("code", LINES + "b\n")
+        branch.git("add", "code")
+        branch.release("pick", "--continue")
+    picked = branch.git("log", "-1", "--format=%B")
+    assert picked == f"{message}\n\n(cherry picked from commit {fix})"
+
+
+def test_a_change_that_the_branch_has_made_too_is_recorded(branch):
+    fix = branch.land("Fix (#10)", a="1")
+    branch.land("Next (#11)")
+    branch.commit("The same, by hand (#20)", a="1")
+    done = branch.release("pick", "10", "11", *CRITICAL)
+    assert done.stderr.count("changes nothing") == done.stderr.count(fix[:8]) == 1
+    assert branch.answers("10")[BRANCH] == branch.answers("11")[BRANCH] == "yes"
+    tracker = done.stdout + request("NA", "#20", "release-only")
+    assert branch.json("check", "--tracker", "-", stdin=tracker)["pending"] == []
+
+
+def test_a_conflict_that_is_mended_to_nothing_fails_the_check(branch):
+    stop_at_conflict(branch)
+    branch.git("checkout", "HEAD", "code")
+    done = branch.release("pick", "--continue")
+    assert "changes nothing" in done.stderr
+    audit = branch.json("check", "--tracker", "-", stdin=done.stdout, status=1)
+    assert [problem["rule"] for problem in audit["problems"]] == ["differs"]
 
 
 @pytest.mark.parametrize("options", [[], ["--pr"]])
