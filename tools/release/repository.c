@@ -1,8 +1,20 @@
 #include "repository.h"
 
+#include "encoding.h"
 #include "files.h"
 #include "version.h"
 #include "words.h"
+
+static void adopt_settings(rel_tool *r, const char *text)
+{
+    rel_settings *settings = rel_settings_parse(r, text);
+    r->settings = settings;
+    if (!settings->trunk) {
+        bool has_main = rel_local_tip(r, "main") || rel_remote_tip(r, "main");
+        bool has_master = rel_local_tip(r, "master") || rel_remote_tip(r, "master");
+        settings->trunk = has_master && !has_main ? "master" : "main";
+    }
+}
 
 void rel_repository_open(rel_tool *r)
 {
@@ -13,14 +25,16 @@ void rel_repository_open(rel_tool *r)
     if (!rel_git_find(r, "HEAD"))
         rel_fail(r, "this branch has no commits yet");
     const char *path = tw_format(r->c, "%s/" REL_SETTINGS_FILE, r->root);
-    rel_settings *settings =
-        rel_settings_parse(r, rel_file_exists(path) ? rel_file_read_text(r, path) : NULL);
-    r->settings = settings;
-    if (!settings->trunk) {
-        bool has_main = rel_local_tip(r, "main") || rel_remote_tip(r, "main");
-        bool has_master = rel_local_tip(r, "master") || rel_remote_tip(r, "master");
-        settings->trunk = has_master && !has_main ? "master" : "main";
-    }
+    adopt_settings(r, rel_file_exists(path) ? rel_file_read_text(r, path) : NULL);
+}
+
+void rel_repository_use_settings_of(rel_tool *r, const char *commit)
+{
+    const char *name = tw_format(r->c, "%s:" REL_SETTINGS_FILE, commit);
+    rel_outcome file = rel_git_try(r, (rel_process){0}, REL_WORDS("cat-file", "blob", name));
+    const char *text = file.succeeded ? rel_text_decode(r, file.output, file.output_size) : NULL;
+    if (text)
+        adopt_settings(r, text);
 }
 
 void rel_require_whole_history(rel_tool *r)

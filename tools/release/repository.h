@@ -11,6 +11,8 @@
 
 /* Sets the root and the settings of `r`. */
 void rel_repository_open(rel_tool *r);
+/* Changes the settings to those of a commit, if it has any. */
+void rel_repository_use_settings_of(rel_tool *r, const char *commit);
 
 /* As git lists them, or NULL. Untracked files do not count. */
 const char *rel_uncommitted_changes(rel_tool *r);

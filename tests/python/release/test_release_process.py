@@ -106,6 +106,16 @@ def test_start_in_a_clone_that_has_only_the_remotes_branch(branch):
     assert "already at 3.5.1" in clone.refusal("start", "3.5.1")
 
 
+def test_start_follows_the_branchs_settings(branch):
+    branch.release("tag")
+    branch.git("switch", "main")
+    branch.write("new.yml", WORKFLOW)
+    branch.configure(versions=SETTINGS["versions"][:1], workflows=["new.yml"])
+    branch.release("start", "3.5.1")
+    assert branch.read("package.py") == "__version__ = '3.5.1'\n"
+    assert branch.json("check")["version"] == "3.5.1"
+
+
 def test_bump(trunk):
     trunk.release("bump", "3.6.0")
     assert trunk.json("version")["version"] == f"3.6.0+git{trunk.head()[:8]}"

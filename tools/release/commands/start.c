@@ -18,6 +18,8 @@ static void run(rel_tool *r)
     if (!base)
         rel_fail(r, "there is no branch %s; fetch it, or `tilewright release cut` it", branch);
     rel_require_up_to_date(r, branch);
+    /* Since the cut, the trunk may have moved its version or its workflows. */
+    rel_repository_use_settings_of(r, base);
 
     rel_version previous = {version.major, version.minor, version.patch - 1};
     const char *released = rel_released_commit(r, previous);
