@@ -42,8 +42,10 @@ static void add_commit(rel_tool *r, rel_changelog *log, const rel_commit *commit
 {
     /* The author of a merge commit is whoever pressed the button. */
     const char *author = commit->members.count ? commit->members.items[0]->author : commit->author;
-    rel_entry entry = {commit->number, rel_message_title(r, commit->subject, commit->message),
-                       author, commit->hash};
+    rel_entry entry = {.number = commit->number,
+                       .title = rel_message_title(r, commit->subject, commit->message),
+                       .author = author,
+                       .commit = commit->hash};
     if (commit->number && !find_pull(log->pulls, commit->number))
         TW_PUSH(r->c, &log->pulls, entry);
     else if (!rel_commit_pull(commit) && commit->parents.count < 2 && !rel_step_is_marked(commit))
@@ -57,6 +59,7 @@ static rel_entry entry_of(rel_tool *r, json_object *record)
                        .author = rel_github_handle(r, record)};
     if (entry.number <= 0 || !entry.title)
         rel_fail(r, "gh's answer has an entry without a number or a title");
+    entry.has_handle = entry.author != NULL;
     return entry;
 }
 
@@ -86,6 +89,7 @@ static void add_github_pulls(rel_tool *r, rel_changelog *log, rel_commits commit
         if (known) {
             known->title = entry.title;
             known->author = entry.author ? entry.author : known->author;
+            known->has_handle |= entry.has_handle;
         } else if (rel_map_get(&by_hash, entry.commit)) {
             TW_PUSH(r->c, &log->pulls, entry);
         }

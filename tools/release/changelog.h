@@ -9,6 +9,7 @@ typedef struct rel_entry {
     const char *title;
     const char *author; /* a name, a handle with its @, or NULL */
     const char *commit; /* NULL for an issue */
+    bool has_handle;
 } rel_entry;
 
 typedef TW_LIST(rel_entry) rel_entries;

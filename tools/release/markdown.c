@@ -14,8 +14,18 @@ const char *rel_markdown_text(rel_tool *r, const char *text)
         if (opens_block || strchr("\\`*_[]<>&~$|", *at))
             tw_text_add(&escaped, "\\");
         tw_text_append(&escaped, at, 1);
+        /* GitHub would notify whoever has that handle, and a backslash does not stop it. */
+        if (*at == '@' && rel_is_alphanumeric(at[1]))
+            tw_text_add(&escaped, "<!---->");
     }
     return tw_text_string(&escaped);
+}
+
+const char *rel_markdown_handle(rel_tool *r, const char *handle)
+{
+    /* The brackets of a bot's name are GitHub's own, and make no link at the end of a line. */
+    const char *name = rel_replace(r, rel_markdown_text(r, handle + 1), "\\[bot\\]", "[bot]");
+    return tw_format(r->c, "@%s", name);
 }
 
 const char *rel_markdown_url(rel_tool *r, const char *url)

@@ -44,6 +44,15 @@ def test_from_git_alone(trunk):
     assert "name the earlier one first" in trunk.refusal("notes", "v1.1.0", "v1.0.0")
 
 
+def test_only_handles_mention_people(trunk):
+    trunk.environment["GIT_AUTHOR_NAME"] = "@someone"
+    trunk.commit("Mend @jit (#5)")
+    notes = trunk.release("notes", "HEAD~", "HEAD").stdout
+    assert notes.endswith("- Mend @<!---->jit (#5) (@<!---->someone)\n")
+    (entry,) = trunk.json("notes", "HEAD~", "HEAD")["pull_requests"]
+    assert (entry["title"], entry["author"]) == ("Mend @jit", "@someone")
+
+
 def pull(number, title, login, commit="0" * 40):
     author = {"login": login, "is_bot": login.startswith("app/")}
     return {"number": number, "title": title, "author": author, "mergeCommit": {"oid": commit}}

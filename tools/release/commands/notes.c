@@ -24,9 +24,10 @@ static void print_entry(rel_tool *r, rel_entry entry)
         printf(" (#%d)", entry.number);
     else
         printf(" (%.8s)", entry.commit);
-    /* The brackets of a bot's name are GitHub's own, and make no link at the end of a line. */
-    if (entry.author)
-        printf(" (%s)", rel_replace(r, rel_markdown_text(r, entry.author), "\\[bot\\]", "[bot]"));
+    if (entry.has_handle)
+        printf(" (%s)", rel_markdown_handle(r, entry.author));
+    else if (entry.author)
+        printf(" (%s)", rel_markdown_text(r, entry.author));
     printf("\n");
 }
 
