@@ -25,9 +25,19 @@ alone() {
     env -i PATH=/nowhere TILEWRIGHT_CACHE_DIR="$(mktemp -d -p "$work")" "$@"
 }
 
+check_dependencies() {
+    find "$1" -type f \( -name '_native*.so' -o -name 'libtilewright*.so*' -o -name tilewright \) \
+        -exec readelf --dynamic {} + >needs 2>/dev/null || true # Python's command is a script.
+    grep -q 'NEEDED.*libc\.so' needs || fail "$1 has no binary to examine"
+    grep -E 'NEEDED.*(LLVM|json|c\+\+|cuda|tinfo)|PATH.*(\[|:)/' needs && status=0 || status=$?
+    # Not `if grep`, to which a mistake in the pattern would look like no match.
+    [ "$status" -eq 1 ] || fail "$1 needs something of the machine that built it"
+}
+
 check() {
     alone "$1/bin/tilewright" doctor || fail "the doctor's kernel did not run in $1"
-    alone TILEWRIGHT_SIMULATE=sm_90 "$1/bin/tilewright" doctor || fail "the simulator failed in $1"
+    alone TILEWRIGHT_SIMULATE=sm_90 "$1/bin/tilewright" doctor | grep 'simulator and gave the right' ||
+        fail "the simulator failed in $1"
     "$1/bin/tilewright" --version | grep -qF "Tilewright $version" || fail "$1 has another version"
     "$1/bin/tilewright" release --help >/dev/null || fail "$1 lacks the release command"
     [ -n "$(find "$1" -name LLVM.txt)" ] || fail "$1 lacks the licences"
@@ -35,17 +45,17 @@ check() {
         --signature '*fp32, *fp32, fp32, i32, 1024'
     cc -I. "$checkout/examples/precompiled/main.c" axpy.o $("$1/bin/tilewright" flags)
     ./a.out || fail "a kernel compiled ahead of time by $1 failed"
-    for file in $(find "$1" -type f -path '*tilewright*' \( -name '*.so*' -o -path '*/bin/*' \)); do
-        if readelf -d "$file" 2>/dev/null | grep -E 'NEEDED.*(LLVM|json|c\+\+|cuda)|PATH.*[[:]/'; then
-            fail "$file needs something of the machine that built it"
-        fi
-    done
+    check_dependencies "$1"
 }
 
 check_python() {
     check "$1"
     alone "$1/bin/python" -m tilewright "$checkout/examples/demo.py" --small ||
         fail "the demo failed in $1"
+    # The demo's tolerances are fp32's, and a GPU's default is TF32.
+    alone TILEWRIGHT_SIMULATE=sm_80 TRITON_F32_DEFAULT=ieee \
+        "$1/bin/python" -m tilewright "$checkout/examples/demo.py" --small ||
+        fail "the demo failed in the simulator in $1"
 }
 
 (cd "$packages" && sha256sum --strict --check SHA256SUMS)
