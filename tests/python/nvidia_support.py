@@ -10,6 +10,10 @@ from tilewright.compiler import ASTSource
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TILEWRIGHT_TEST_BUILD", ROOT / "build"))
 CHIPS = (80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121)
+# Needs 32 N bytes of shared memory: a product of 16 terms cannot be taken in parts.
+TALL_PRODUCT = """j = tl.arange(0, 16)
+at = tl.arange(0, N)[:, None] * 16 + j[None, :]
+tl.store(out + at, tl.dot(tl.load(x + at), tl.load(x + j[:, None] * 16 + j[None, :])))"""
 
 
 def stand_in_driver(folder, **settings):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from nvidia_support import ROOT, stand_in_driver
+from nvidia_support import ROOT, TALL_PRODUCT, stand_in_driver
 from tilewright import _native
 
 pytestmark = pytest.mark.cpu_only
@@ -142,14 +142,12 @@ kernel[(1,)](Remote())"""
 def test_an_unknown_chip_gets_portable_ptx_and_the_drivers_limit(run):
     code = (
         LAUNCH
-        + """
+        + f"""
 print(compiled.metadata.target.arch, ".target sm_80" in compiled.asm["ptx"])
 limit = triton.runtime.driver.active.utils.get_device_properties(0)["max_shared_mem"]
-huge = kernel_of(["x"], '''i = tl.arange(0, 256)
-at = i[:, None] * 256 + i[None, :]
-tl.store(x + at, tl.dot(tl.load(x + at), tl.load(x + at + 65536)))''')
+huge = kernel_of(["x", "out", "N: tl.constexpr"], {TALL_PRODUCT!r})
 try:
-    huge[(1,)](x, num_warps=16)
+    huge[(1,)](x, x, 8192, num_warps=16)
 except triton.OutOfResources as error:
     print(error.limit == limit != 99 * 1024)"""
     )

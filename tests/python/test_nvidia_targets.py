@@ -8,7 +8,7 @@ import pytest
 import triton
 import triton.language as tl
 
-from nvidia_support import CHIPS, compile_for
+from nvidia_support import CHIPS, TALL_PRODUCT, compile_for
 from snippets import kernel_of
 
 pytestmark = pytest.mark.cpu_only
@@ -102,8 +102,9 @@ def test_bad_targets_and_options_are_refused(chip, options, error, message):
 
 
 def test_too_much_shared_memory_is_out_of_resources():
+    kernel = kernel_of(["x", "out", "N: tl.constexpr"], TALL_PRODUCT)
     with pytest.raises(triton.OutOfResources) as caught:
-        compile_for(86, product_kernel(), "*fp16 *fp32", {"N": 256}, num_warps=16)
+        compile_for(86, kernel, "*fp16 *fp32", {"N": 4096}, num_warps=16)
     assert (caught.value.name, caught.value.limit) == ("shared memory", 99 * 1024)
     assert caught.value.required > caught.value.limit
 
@@ -184,10 +185,12 @@ def test_a_pointer_made_from_an_integer_reaches_other_memory(simulate):
 
 def test_the_autotuner_checks_each_configuration_and_skips_one_that_does_not_fit(simulate):
     configs = [
-        triton.Config({"N": n}, num_warps=warps) for n, warps in [(256, 16), (16, 1), (16, 2)]
+        triton.Config({"N": n}, num_warps=warps) for n, warps in [(8192, 16), (16, 1), (16, 2)]
     ]
-    tuned = triton.autotune(configs, key=[])(product_kernel())
-    tuned[(1,)](np.ones((2, 16, 16), np.float16), out := np.zeros((16, 16), np.float32))
+    tuned = triton.autotune(configs, key=[])(
+        kernel_of(["x", "out", "N: tl.constexpr"], TALL_PRODUCT)
+    )
+    tuned[(1,)](np.ones((16, 16), np.float16), out := np.zeros((16, 16), np.float32))
     assert (out == 16).all()
     assert tuned.best_config is configs[1]
     assert [np.isfinite(tuned.configs_timings[c][0]) for c in configs] == [False, True, True]
