@@ -159,6 +159,12 @@ def test_a_dirty_tree(branch):
         assert "uncommitted changes" in branch.refusal(*words)
 
 
+def test_a_dirty_tree_is_neither_packaged_nor_published(packaged):
+    packaged.write("code", "unsaved work")
+    for name in ("package", "publish"):
+        assert "uncommitted changes" in packaged.refusal(name)
+
+
 def test_a_detached_head(branch):
     branch.git("switch", "--detach")
     for words in [*CHANGING, ["check"]]:
