@@ -30,7 +30,7 @@ def matmul_kernel(c_ptr, a_ptr, b_ptr, M, N, K, TILE: tl.constexpr, STEP: tl.con
         k = start + tl.arange(0, STEP)
         a = tl.load(a_ptr + rows * K + k[None, :], mask=(rows < M) & (k[None, :] < K))
         b = tl.load(b_ptr + k[:, None] * N + columns, mask=(k[:, None] < K) & (columns < N))
-        total = tl.dot(a, b, total)
+        total = tl.dot(a, b, total, input_precision="ieee")
     tl.store(c_ptr + rows * N + columns, total, mask=(rows < M) & (columns < N))
 
 
@@ -49,12 +49,13 @@ def attention_kernel(
         keys = start + tl.arange(0, BLOCK)
         k = tl.load(k_ptr + head + keys[:, None] * DIM, mask=keys[:, None] < length)
         v = tl.load(v_ptr + head + keys[:, None] * DIM, mask=keys[:, None] < length)
-        scores = tl.where(keys[None, :] <= queries, tl.dot(q, tl.trans(k)), -float("inf"))
+        scores = tl.dot(q, tl.trans(k), input_precision="ieee")
+        scores = tl.where(keys[None, :] <= queries, scores, -float("inf"))
         new_peak = tl.maximum(peak, tl.max(scores, axis=1))
         weights = tl.exp(scores - new_peak[:, None])
         decay = tl.exp(peak - new_peak)
         mass = mass * decay + tl.sum(weights, axis=1)
-        total = tl.dot(weights, v, total * decay[:, None])
+        total = tl.dot(weights, v, total * decay[:, None], input_precision="ieee")
         peak = new_peak
     tl.store(out_ptr + head + queries * DIM, total / mass[:, None], mask=queries < length)
 

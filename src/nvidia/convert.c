@@ -83,6 +83,23 @@ static uint32_t choose_rounds(const tw_generator *g, const tw_layout *from, cons
     return rounds;
 }
 
+/* For a tile that shared memory cannot hold. Every thread takes both halves along a bit that is one
+   of its own in `to`, and keeps one. */
+static tw_tile convert_by_halves(tw_generator *g, const tw_tile *tile, const tw_layout *to,
+                                 tw_dtype dtype, uint32_t bit)
+{
+    tw_layout half = tw_layout_without(to, bit);
+    half.origin = to->origin;
+    tw_tile clear = tw_gen_convert(g, tile, &half, dtype);
+    half.origin ^= bit;
+    tw_tile set = tw_gen_convert(g, tile, &half, dtype);
+    tw_reg *is_set = tw_gen_thread_has(g, tw_layout_thread_bit(to, bit));
+    tw_tile result = tw_tile_new(g, to);
+    for (int i = 0; i < tw_layout_size(to); i++)
+        result.regs[i] = tw_code_select(g->code, is_set, set.regs[i], clear.regs[i]);
+    return result;
+}
+
 static tw_tile exchange(tw_generator *g, const tw_tile *whole, const tw_layout *to, tw_dtype dtype)
 {
     tw_layout from = whole->layout;
@@ -94,6 +111,9 @@ static tw_tile exchange(tw_generator *g, const tw_tile *whole, const tw_layout *
     tw_layout writer = tw_layout_without(&tile.layout, rounds);
     tw_layout reader = tw_layout_without(&wanted, rounds);
     tw_arrangement arrangement = tw_arrangement_choose(&writer, &reader, size, NULL);
+    uint32_t chosen = chosen_bits(&writer, &reader);
+    if (arrangement.size > g->request->shared_limit && chosen)
+        return convert_by_halves(g, whole, to, dtype, chosen & -chosen);
     tw_staged staged = tw_staged_new(g, &arrangement);
 
     tw_tile result = tw_tile_new(g, to);

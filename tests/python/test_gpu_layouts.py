@@ -100,6 +100,21 @@ def test_tiles_survive_any_change_of_layout(simulated, seed):
     np.testing.assert_array_equal(scans, running)
 
 
+def transposed(x, out, FLIPS: tl.constexpr):
+    rows, columns = tl.arange(0, 128)[:, None], tl.arange(0, 256)[None, :]
+    tile = tl.trans(tl.load(x + rows * 256 + columns))
+    tl.store(out + tl.trans(columns * 128 + rows), tl.flip(tile, 1) if FLIPS else tile)
+
+
+@pytest.mark.parametrize("flips", [False, True])
+def test_a_tile_larger_than_shared_memory_changes_layout_in_parts(simulated, flips):
+    x = np.arange(2**15 + 1, dtype=np.float64)
+    x = aligned(x)[1:].reshape(128, 256)  # unaligned, so that no vector is common to both layouts
+    out = aligned(np.zeros(2**15 + 1))[1:].reshape(256, 128)
+    simulated("sm_86", transposed)[(1,)](x, out, flips)
+    np.testing.assert_array_equal(out, x.T[:, ::-1] if flips else x.T)
+
+
 def doubled_then_reversed(x, out, reverses: tl.constexpr):
     i = tl.arange(0, 512)
     tl.store(x + i, 2 * tl.load(x + i))

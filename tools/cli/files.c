@@ -75,7 +75,8 @@ static bool write_draft(draft *d)
             return cannot_write(d->output);
         (void)snprintf(d->place, sizeof d->place, "%s", d->output->path);
     }
-    (void)snprintf(d->temporary, sizeof d->temporary, "%s.%d.tmp", d->place, (int)getpid());
+    (void)snprintf(d->temporary, sizeof d->temporary, "%.*s.%d.tmp", PATH_MAX - 1, d->place,
+                   (int)getpid());
     FILE *stream = fopen(d->temporary, "wbx");
     if (!stream)
         d->temporary[0] = '\0';
