@@ -52,7 +52,6 @@ check_python() {
     check "$1"
     alone "$1/bin/python" -m tilewright "$checkout/examples/demo.py" --small ||
         fail "the demo failed in $1"
-    # The demo's tolerances are fp32's, and a GPU's default is TF32.
     alone TILEWRIGHT_SIMULATE=sm_80 \
         "$1/bin/python" -m tilewright "$checkout/examples/demo.py" --small ||
         fail "the demo failed in the simulator in $1"
