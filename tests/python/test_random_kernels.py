@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from random_kernels.dtypes import I32
+from random_kernels.harness import IS_COPIED
 from random_kernels.kernel import Kernel, Launch, Line
 from random_kernels.memory import Allocation, View
 
@@ -21,7 +22,7 @@ def python(run_python):
 
 def test_random_kernels_agree_with_numpy(python):
     run = python("-m", "random_kernels", "--count", COUNT)
-    assert f"{COUNT} kernels, 0 failed" in run.stdout, run.stdout + run.stderr
+    assert f"{COUNT} kernels, 0 failed, 0 too large" in run.stdout, run.stdout + run.stderr
 
 
 def test_a_seed_always_gives_one_script(python):
@@ -35,7 +36,11 @@ def test_a_seed_always_gives_one_script(python):
     [
         ("", None),
         ("tl.store(x0, tl.load(x0) == 0)", "differs"),
-        ("tl.store(x0, tl.load(x0 + 1) + tl.load(x0 - 1))", "Segmentation fault"),
+        pytest.param(
+            "tl.store(x0, tl.load(x0 + 1) + tl.load(x0 - 1))",
+            "Segmentation fault",
+            marks=pytest.mark.skipif(IS_COPIED, reason="a copy on a GPU has no guard pages"),
+        ),
     ],
 )
 def test_a_reproducer_notices_a_changed_kernel(python, tmp_path, addition, complaint):

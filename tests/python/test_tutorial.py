@@ -6,7 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import tilewright
+
+pytestmark = pytest.mark.cpu_only  # it compiles for the CPU
 
 TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
 SHELL_FUNCTIONS = 'python() { "$PYTHON" "$@"; }; tilewright() { python -m tilewright "$@"; }\n'

@@ -6,18 +6,20 @@ import time
 
 from emulation import PROCESSORS
 
+from .kernel import TooLargeError
 from .runner import reproducer, run_seeds
 
 
 def run(seeds, jobs, processor):
-    started, failed = time.monotonic(), []
+    started, failed, too_large = time.monotonic(), [], []
     for done, (seed, failure) in enumerate(run_seeds(seeds, jobs, processor), 1):
         if failure:
-            failed.append(seed)
+            (too_large if failure.startswith(TooLargeError.__name__) else failed).append(seed)
             print(f"seed {seed}: {failure}", flush=True)
         if done % 1000 == 0 or done == len(seeds):
             seconds = time.monotonic() - started
-            print(f"{done} kernels, {len(failed)} failed, {seconds:.0f} s", flush=True)
+            counts = f"{done} kernels, {len(failed)} failed, {len(too_large)} too large"
+            print(f"{counts}, {seconds:.0f} s", flush=True)
     if failed:
         print(f"--show {min(failed)} prints the first as a short script")
     return bool(failed)

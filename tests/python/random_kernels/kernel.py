@@ -4,6 +4,7 @@ import base64
 import inspect
 import itertools
 import linecache
+import math
 import random
 import re
 import traceback
@@ -22,6 +23,8 @@ from .memory import Memory
 from .model import HELPERS, Language
 from .tiles import Tile
 
+MOST_ELEMENTS_IN_A_WARP = 1024
+MOST_WARPS = 32
 MODEL_FILE = "<model>"
 IMPORTS = "import tilewright\nimport tilewright.language as tl\n"
 
@@ -89,9 +92,24 @@ def array_text(array):
     return f"np.frombuffer(zlib.decompress(base64.b64decode({packed!r})), '{array.dtype}')"
 
 
+def choose_warps(seed, shapes):
+    """ptxas takes minutes over a thread with hundreds of elements, so a real GPU gets more warps."""
+    warps = (4, 1, 8, 2)[seed % 4]
+    if not harness.IS_COPIED:
+        return warps
+    padded = (math.prod(map(tilewright.next_power_of_2, shape)) for shape in shapes)
+    wanted = max(padded, default=1) // MOST_ELEMENTS_IN_A_WARP
+    return max(warps, min(wanted, MOST_WARPS))
+
+
+class TooLargeError(Exception):
+    """A product's operands must fit in a GPU's shared memory whole."""
+
+
 class Launch:
     def __init__(self, kernel):
         Tile.rounded_products = Tile.delicate_sums = Tile.wraps = 0
+        Tile.shapes.clear()
         memory = simulate(kernel)
         self.seed, self.grid = kernel.seed, kernel.grid
         self.buffers, self.arguments, self.preamble = [], {}, []
@@ -100,7 +118,7 @@ class Launch:
         fuses = not Tile.rounded_products and not ("dot" in words and Tile.delicate_sums)
         is_wide = not Tile.wraps and self.seed % 3 == 0
         self.options = {"enable_fp_fusion": fuses, "wide_addresses": is_wide}
-        self.options["num_warps"] = (4, 1, 8, 2)[self.seed % 4]
+        self.options["num_warps"] = choose_warps(self.seed, Tile.shapes)
         views = [view for view in kernel.views if view.name in words]
         for allocation in dict.fromkeys(view.allocation for view in views):
             self.place(allocation, [v for v in views if v.allocation is allocation], memory)
@@ -147,6 +165,10 @@ class Launch:
             kernel = EmulatedKernel(kernel, IMPORTS + self.source, processor)
         try:
             harness.check(kernel, self.grid, self.buffers, self.arguments.values(), self.options)
+        except tilewright.OutOfResources as error:
+            if "tl.dot(" in self.source and error.name == "shared memory":
+                raise TooLargeError(error) from error
+            raise
         finally:
             del linecache.cache[file]
 

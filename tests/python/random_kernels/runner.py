@@ -27,6 +27,12 @@ def work(check, items, pipe):
             pipe.send(f"{type(error).__name__}: {error}")
 
 
+def describe_ending(exit_code):
+    if exit_code == -signal.SIGALRM:
+        return f"Timeout: not done in {PATIENCE_SECONDS} s"
+    return f"Crash: exit code {exit_code}"
+
+
 def outcomes(check, batches, jobs):
     """Yields each item with its failure, or with None. This process itself launches nothing."""
     context = multiprocessing.get_context("fork")
@@ -49,7 +55,7 @@ def outcomes(check, batches, jobs):
                 del running[reader]
                 if not items:
                     continue
-                failure = f"Crash: exit code {child.exitcode}"
+                failure = describe_ending(child.exitcode)
                 waiting[:0] = [items[1:]] if items[1:] else []
             yield items.pop(0), failure
 

@@ -1,5 +1,7 @@
 """The model's run-time values, and Python's operators on them."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from . import dtypes
@@ -12,11 +14,13 @@ class Tile:
     delicate_sums = 0  # if the terms of a `dot` were added to one operand singly
     # Of the int32 operations that overflowed, whose results wide addresses might change.
     wraps = 0
+    shapes: ClassVar[set] = set()  # of the tiles so far
 
     def __init__(self, data, dtype):
         self.data = np.asarray(data, dtype.holder)
         self.dtype = dtype
         self.shape = self.data.shape
+        Tile.shapes.add(self.shape)
 
     def rearranged(self, data):
         return Tile(data, self.dtype)
