@@ -93,7 +93,7 @@ def array_text(array):
 
 
 def choose_warps(seed, shapes):
-    """ptxas takes minutes over a thread with hundreds of elements, so a real GPU gets more warps."""
+    """ptxas takes minutes if a thread has hundreds of elements, so a real GPU gets more warps."""
     warps = (4, 1, 8, 2)[seed % 4]
     if not harness.IS_COPIED:
         return warps
