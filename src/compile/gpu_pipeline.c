@@ -11,11 +11,7 @@ static bool makes_pointer(const tw_op *op)
         return false;
     if (op->code == TW_OP_BITCAST)
         return op->operands[0]->type.dtype != TW_POINTER;
-    /* A null that is not offset reaches nothing. One stands in for a value after a `return`. */
-    uint64_t address = 0;
-    if (op->code == TW_OP_OFFSET)
-        return tw_value_constant(op->operands[0], &address);
-    return op->code == TW_OP_LOAD || (tw_value_constant(op->results[0], &address) && address);
+    return op->code == TW_OP_LOAD;
 }
 
 static bool makes_pointers(const tw_region *region)

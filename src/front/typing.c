@@ -89,7 +89,10 @@ tw_ref tw_tensor_constant(tw_front *f, tw_ref number, tw_element element)
         bits = (uint64_t)number->integer;
     else
         bits = saturate(number->real, type.dtype);
-    return tw_tensor_new(f, element, tw_ir_constant(&f->b, type, bits));
+    /* A pointer is made from an integer, so that later stages see that it may reach anything. */
+    tw_type holder = type.dtype == TW_POINTER ? tw_type_scalar(TW_U64) : type;
+    tw_value *constant = tw_ir_constant(&f->b, holder, bits);
+    return tw_tensor_new(f, element, tw_ir_bitcast(&f->b, constant, type));
 }
 
 /* Bool, then integers, then floats. */

@@ -212,7 +212,8 @@ bool tw_fold_constants(const tw_op_spec *spec, uint64_t *result)
     tw_dtype dtype = spec->operands[0]->type.dtype;
     if (spec->code == TW_OP_BITCAST) {
         *result = operands[0];
-        return true;
+        /* The op is what tells a pointer made from an integer from a stand-in for no value. */
+        return spec->types[0].dtype != TW_POINTER;
     }
     if (spec->code == TW_OP_CAST) {
         *result = evaluate_cast(dtype, spec->types[0].dtype, operands[0]);

@@ -37,12 +37,26 @@ def from_a_constant(address: tl.constexpr):
     tl.store(tl.full((), address, tl.int64).to(tl.pointer_type(tl.int8)), 1)
 
 
+def from_a_literal(address: tl.constexpr):
+    tl.store(tl.full((1,), address, tl.pointer_type(tl.int8)), 1)
+
+
 def from_null(address):
     null = tl.zeros((1,), tl.int64).to(tl.pointer_type(tl.int8))
     tl.store(null + address, 1)
 
 
-@pytest.mark.parametrize("function", [from_an_argument, from_a_constant, from_null])
+def from_a_chosen_null(address):
+    null = tl.zeros((), tl.int64).to(tl.pointer_type(tl.int8))
+    chosen = null
+    for _ in range(address % 2 + 1):
+        chosen = tl.where(address > 0, null, chosen + 1)
+    tl.store(chosen + address, 1)
+
+
+@pytest.mark.parametrize(
+    "function", [from_an_argument, from_a_constant, from_a_literal, from_null, from_a_chosen_null]
+)
 def test_a_pointer_made_from_an_integer_may_reach_other_memory(simulated, function):
     hidden = np.zeros(1, np.int8)
     simulated("sm_80", function)[(1,)](hidden.ctypes.data)
