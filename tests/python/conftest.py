@@ -1,6 +1,7 @@
 """Every test runs with Tilewright standing in, the compiler checking itself, and an empty cache."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,9 @@ if checks_gpu_code():
     os.environ.setdefault("TRITON_F32_DEFAULT", "ieee")  # the tolerances are fp32's
 elif "TRITON_DEFAULT_BACKEND" not in os.environ:
     os.environ["TRITON_DEFAULT_BACKEND"] = "cpu"  # even on a machine with a GPU
+
+# A shell starts background jobs with interrupts ignored, and child processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 tilewright.install()
 
