@@ -45,7 +45,7 @@ test: build emulators $(VENV)/has-test $(VENV)/apart-triton
 	test $$on_cpu = 0 && test $$simulated = 0
 
 test-big: build $(VENV)/has-test
-	"$(VENV_PYTHON)" -m pytest -q -m big tests/python/arrays $(ARGS)
+	"$(VENV_PYTHON)" -m pytest -q -m big $(ARGS)
 	$(ON_STAND_IN) "$(VENV_PYTHON)" -m pytest -q -m big tests/python/arrays $(ARGS)
 
 # Its wheel is too large for `make test`.
