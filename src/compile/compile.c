@@ -39,6 +39,7 @@ static void add_gpu(tw_sha256 *hash, const tw_compile_options *options)
     };
     tw_sha256_add_string(hash, tw_cuda_device()->name);
     tw_sha256_add(hash, numbers, sizeof numbers);
+    tw_sha256_add(hash, &gpu->withheld, sizeof gpu->withheld);
 }
 
 static void compute_key(const tw_job *job, char key[TW_HASH_DIGITS + 1])

@@ -31,8 +31,9 @@ static void lower_kernel(tw_compiler *c, void *data)
 {
     tw_job *job = data;
     const tw_gpu_options *options = &job->options.gpu;
+    tw_chip chip = tw_chip_without(tw_capability_chip(options->capability), options->withheld);
     tw_nvidia_request request = {
-        .chip = tw_capability_chip(options->capability),
+        .chip = &chip,
         .shared_limit = options->shared_limit,
         .warps = options->warps,
         .stages = options->stages,

@@ -20,6 +20,7 @@ typedef struct tw_gpu_options {
     int max_registers; /* 0 for no limit */
     tw_precision precision;
     bool is_cooperative;
+    unsigned withheld; /* features of the chip that the code must do without */
 } tw_gpu_options;
 
 /* Whether the text has the look of a chip's name, rather than a processor's. */

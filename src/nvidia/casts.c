@@ -1,10 +1,6 @@
 /* The casts that tw_pass_expand leaves: a narrow float goes only to and from fp32. */
 #include "nvidia/emit.h"
 
-enum {
-    FP8_CAST_VERSION = 81
-};
-
 static const char *ptx_type(tw_dtype dtype)
 {
     switch (dtype) {
@@ -87,7 +83,7 @@ static tw_reg *widen_float(tw_generator *g, tw_reg *x, tw_dtype from, tw_dtype t
         return tw_code_value(code, TW_B32, "mov.b32 %=, %R", halves, 2);
     }
     if (tw_dtype_bits(from) == 8) {
-        tw_gen_need_version(g, FP8_CAST_VERSION);
+        tw_gen_use(g, TW_CHIP_FP8_CASTS);
         tw_reg *pair = tw_code_value(code, TW_B32, "cvt.rn.f16x2.%s %=, %r", ptx_type(from),
                                      tw_gen_from_word(g, x, TW_F16));
         return widen_float(g, tw_gen_from_word(g, pair, TW_F16), TW_F16, to);
@@ -99,7 +95,7 @@ static tw_reg *round_to_float(tw_generator *g, tw_reg *x, tw_dtype from, tw_dtyp
 {
     tw_code *code = g->code;
     if (tw_dtype_bits(to) == 8) {
-        tw_gen_need_version(g, FP8_CAST_VERSION);
+        tw_gen_use(g, TW_CHIP_FP8_CASTS);
         tw_reg *pair = tw_code_value(code, TW_B16, "cvt.rn.satfinite.%s.f32 %=, %r, %r",
                                      ptx_type(to), tw_code_word(code, 0), x);
         return tw_gen_to_word(g, pair, TW_F16);

@@ -3,8 +3,7 @@
 #include "nvidia/emit.h"
 
 enum {
-    MOST_KEPT_BYTES = 128,
-    FP8_MMA_VERSION = 84
+    MOST_KEPT_BYTES = 128
 };
 
 typedef struct {
@@ -111,8 +110,8 @@ static void multiply_fragments(tw_generator *g, const tw_op *op, const operand *
     const char *name =
         tw_format(g->c, "mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s", depth, sum_type,
                   mma_type(operands[0].dtype), mma_type(operands[1].dtype), sum_type);
-    if (type.dtype == TW_F32 && tw_dtype_bits(operands[0].dtype) == 8)
-        tw_gen_need_version(g, FP8_MMA_VERSION);
+    bool is_fp8 = type.dtype == TW_F32 && tw_dtype_bits(operands[0].dtype) == 8;
+    tw_gen_use(g, is_fp8 ? TW_CHIP_FP8_MMA : TW_CHIP_MMA);
     /* In a tile too small for these bits, the fragment repeats its rows or columns. */
     uint32_t columns = (uint32_t)type.shape[type.rank - 1];
     uint32_t next_column = columns > 1;

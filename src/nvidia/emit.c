@@ -6,6 +6,13 @@ void tw_gen_need_version(tw_generator *g, int ptx_version)
     g->ptx_version = ptx_version > g->ptx_version ? ptx_version : g->ptx_version;
 }
 
+void tw_gen_use(tw_generator *g, unsigned features)
+{
+    TW_INVARIANT(g->c, (g->request->chip->features & features) == features);
+    g->features_used |= features;
+    tw_gen_need_version(g, tw_chip_ptx_version(g->request->chip, features));
+}
+
 tw_reg *tw_gen_grid(tw_generator *g, tw_opcode code, int axis)
 {
     static const char *const axes[] = {"x", "y", "z"};

@@ -61,6 +61,7 @@ typedef struct tw_generator {
 
     tw_text globals; /* declarations ahead of the entry */
     int ptx_version;
+    unsigned features_used;
     int stages_used;
     bool has_assembly;
     tw_map strings;
@@ -79,6 +80,8 @@ void tw_gen_apply(tw_generator *g, const tw_region *region, tw_reg *const *argum
 /* `code` is TW_OP_PROGRAM_ID or TW_OP_NUM_PROGRAMS. */
 tw_reg *tw_gen_grid(tw_generator *g, tw_opcode code, int axis);
 void tw_gen_need_version(tw_generator *g, int ptx_version);
+/* Whoever emits a feature's instructions says so: a GPU checks those paths before it runs them. */
+void tw_gen_use(tw_generator *g, unsigned features);
 
 /* tiles.c */
 

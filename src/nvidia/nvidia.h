@@ -25,6 +25,7 @@ typedef struct tw_nvidia_output {
     const char *ptx;
     size_t ptx_size;
     int ptx_version; /* the lowest that serves: 80 for 8.0 */
+    unsigned features_used;
     int shared_bytes;
     int stages;   /* fewer than asked for, if those did not fit */
     bool asserts; /* it takes a tw_cuda_fault */
