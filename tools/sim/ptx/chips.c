@@ -21,7 +21,7 @@ static const sim_chip chips[] = {
     {87, 74, 0, 0, AMPERE, 0, 166912, 1536, 16},
     {88, 73, 0, 0, AMPERE, 0, 101376, 1536, 16},
     {89, 78, 0, 0, ADA, 0, 101376, 1536, 24},
-    {90, 78, 80, 0, HOPPER, 0, 232448, 2048, 32},
+    {90, 78, 80, 0, HOPPER, 0, 232448, 2048, 32, SIM_WGMMA},
     {100, 86, 86, 88, BLACKWELL, SIM_MICROSCALING_FORMATS | SIM_F32_REDUX, 232448, 2048, 32},
     {103, 88, 88, 88, BLACKWELL, SIM_MICROSCALING_FORMATS | SIM_F32_REDUX, 232448, 2048, 32},
     {110, 90, 90, 90, BLACKWELL, SIM_MICROSCALING_FORMATS, 232448, 1536, 24},
@@ -55,7 +55,8 @@ int sim_target_version(sim_target target)
 
 uint32_t sim_target_features(sim_target target)
 {
-    return target.chip->features | (target.suffix ? target.chip->family_extras : 0);
+    return target.chip->features | (target.suffix ? target.chip->family_extras : 0) |
+           (target.suffix == 'a' ? target.chip->specific_extras : 0);
 }
 
 bool sim_chip_runs(const sim_chip *chip, sim_target target)

@@ -26,7 +26,8 @@ typedef enum {
     SIM_256_BIT_ACCESS = 1 << 15,
     SIM_TF32_SATURATION = 1 << 16,
     SIM_MICROSCALING_FORMATS = 1 << 17,
-    SIM_F32_REDUX = 1 << 18
+    SIM_F32_REDUX = 1 << 18,
+    SIM_WGMMA = 1 << 19
 } sim_feature;
 
 enum {
@@ -52,6 +53,7 @@ typedef struct sim_chip {
     int shared_bytes;       /* for one block, after opting in */
     int resident_threads;   /* on one multiprocessor */
     int resident_blocks;
+    uint32_t specific_extras; /* what only `a` adds */
 } sim_chip;
 
 typedef struct sim_target {

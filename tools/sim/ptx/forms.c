@@ -1,7 +1,12 @@
 /* Finds the row of the instruction table that a spelling fits. */
 #include "ptx/forms.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+enum {
+    MAX_DIGITS = 3
+};
 
 typedef struct {
     const char *text;
@@ -33,12 +38,28 @@ static bool equals(piece a, const char *text)
     return strlen(text) == a.size && memcmp(a.text, text, a.size) == 0;
 }
 
+/* The number that the word has in place of the choice's *, or 0 if it differs in more. */
+static int number_in(piece choice, piece word)
+{
+    const char *star = memchr(choice.text, '*', choice.size);
+    size_t before = star ? (size_t)(star - choice.text) : 0;
+    if (!star || word.size < choice.size || memcmp(choice.text, word.text, before) != 0)
+        return 0;
+    size_t digits = word.size - choice.size + 1;
+    const char *first = word.text + before;
+    if (digits > MAX_DIGITS || *first == '0' || strspn(first, "0123456789") != digits ||
+        memcmp(star + 1, first + digits, choice.size - before - 1) != 0)
+        return 0;
+    return (int)strtol(first, NULL, 10);
+}
+
 static bool offers(piece group, piece word)
 {
     const char *end = group.text + group.size;
     for (const char *at = group.text + (group.text[0] == '?'); at < end;) {
         size_t size = strcspn(at, "| ");
-        if (size == word.size && memcmp(at, word.text, size) == 0)
+        if ((size == word.size && memcmp(at, word.text, size) == 0) ||
+            number_in((piece){at, size}, word))
             return true;
         at += size + 1;
     }
@@ -96,13 +117,15 @@ static void add_word(sim_spelling *s, piece text)
         s->rounding = word;
 }
 
-static sim_spelling decode(const sim_form *form, const piece chosen[SIM_MAX_WORDS])
+static sim_spelling decode(const sim_form *form, const pieces *groups,
+                           const piece chosen[SIM_MAX_WORDS])
 {
     sim_spelling s = {.form = form, .needs = form->needs};
     int type_count = 0;
     for (int g = 1; g < SIM_MAX_WORDS; g++) {
         if (!chosen[g].text)
             continue;
+        s.number += number_in(groups->items[g], chosen[g]);
         sim_type type = sim_type_find(chosen[g].text, chosen[g].size);
         if (type)
             s.types[type_count++] = type;
@@ -121,6 +144,12 @@ static sim_spelling decode(const sim_form *form, const piece chosen[SIM_MAX_WORD
     return s;
 }
 
+static bool needs_several(piece item)
+{
+    const char *brace = memchr(item.text, '{', item.size);
+    return brace && (brace[1] == '*' || (item.text[0] == '+' && brace[1] != 'n'));
+}
+
 static bool takes_shapes(const sim_spelling *s, const char *shapes)
 {
     pieces items;
@@ -130,7 +159,7 @@ static bool takes_shapes(const sim_spelling *s, const char *shapes)
         if (equals(item, "carry") || equals(item, "=carry") ||
             (equals(item, "policy") && !s->has[SIM_CACHE_HINT]))
             continue;
-        if (!*shapes || (memchr(item.text, '*', item.size) && *shapes != 'v'))
+        if (!*shapes || (needs_several(item) && *shapes != 'v'))
             return false;
         shapes++;
     }
@@ -156,7 +185,7 @@ sim_match sim_form_match(const char *text, const char *shapes, sim_spelling *spe
             split(form->pattern, " ", &groups);
             if (!assign_words(&groups, &words, chosen))
                 continue;
-            *spelling = decode(form, chosen);
+            *spelling = decode(form, &groups, chosen);
             if (takes_shapes(spelling, shapes))
                 return SIM_MATCHED;
             best = SIM_WRONG_OPERANDS;

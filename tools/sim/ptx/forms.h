@@ -8,9 +8,11 @@
 enum {
     SIM_MAX_TYPES = 4,
     SIM_MAX_WORDS = 16,
-    SIM_MAX_WRITTEN_OPERANDS = 8
+    SIM_MAX_WRITTEN_OPERANDS = 8,
+    SIM_MAX_VECTOR = 128
 };
 
+struct sim_instruction;
 struct sim_step;
 struct sim_values;
 typedef void sim_compute(const struct sim_values *v);
@@ -37,14 +39,17 @@ typedef enum {
 
 /* `pattern` is the name and then groups of words, as in "add ?rn|rz ?ftz f32". A group that starts
    with ? may be left out. As in ptxas, only types, spaces and layouts have to keep their order.
+   A * in a word stands for a number, as in "m64n*k16".
 
    `operands` has one item for each operand, made of these parts in this order:
        =        an output
+       +        a register that stays in use after the instruction: see run/holds.h
        !        a predicate that may be negated
        #        a constant
        ~        the register may be wider than the type
        &        the address of a variable or a special register will also do
        {4} {v}  a vector: of four, or of the length that the instruction's words give
+       {n}      a vector of any length, which `refuse` checks
        {*}      a vector whose elements together fill the type
        a type   by name; 0 to 3 for the instruction's own; `wide` for twice the first;
                 `size` for u32 or pred
@@ -61,6 +66,8 @@ typedef struct sim_form {
     sim_spreading spreading;
     sim_gathering gathering;
     sim_needs needs;
+    /* If given, returns what is wrong with an instruction that is being loaded, or NULL. */
+    const char *(*refuse)(const struct sim_instruction *instruction);
 } sim_form;
 
 /* An instruction's name and words, decoded. */
@@ -73,6 +80,7 @@ typedef struct sim_spelling {
     int bits;       /* of the first type */
     bool is_signed; /* likewise */
     int vector;     /* 1 if no word gives a length */
+    int number;     /* that stands for the pattern's * */
     sim_word mode;
     sim_word rounding;
     sim_space space;

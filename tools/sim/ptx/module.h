@@ -80,6 +80,7 @@ typedef struct sim_operand {
     uint8_t bits; /* that are read of an input; of an output's register */
     bool is_wide; /* the register has 64 bits, and takes two slots */
     bool negated;
+    bool lingers;   /* an asynchronous instruction goes on using the register */
     int64_t offset; /* of an address */
 } sim_operand;
 
@@ -112,6 +113,7 @@ typedef struct sim_instruction {
     uint8_t output_count;
     uint8_t input_count;
     bool is_guarded;
+    bool is_watched; /* some instruction lingers on one of its registers */
     sim_space space;
     sim_operand guard;
     int *targets;

@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    MAX_OPERANDS = 32
+    MAX_OPERANDS = SIM_MAX_VECTOR + 32,
+    ANY_LENGTH = -1
 };
 
 /* One item of a form's operand list. */
@@ -19,6 +20,7 @@ typedef struct sim_item {
         SIZE
     } kind;
     bool is_output;
+    bool lingers;
     bool may_negate;
     bool is_constant;
     bool may_be_wider;
@@ -64,12 +66,14 @@ static item read_item(const sim_spelling *s, const char **text)
     static const char *const kinds[] = {[ADDRESS] = "[]",  [LABEL] = "label",   [LABELS] = "labels",
                                         [CARRY] = "carry", [POLICY] = "policy", [SIZE] = "size"};
     item it = {.is_output = take(text, '='), .length = 1};
+    it.lingers = take(text, '+');
     it.may_negate = take(text, '!');
     it.is_constant = take(text, '#');
     it.may_be_wider = take(text, '~');
     it.may_be_symbol = take(text, '&');
     if (take(text, '{')) {
         it.length = **text == '*' ? 0 : **text == 'v' ? s->vector : **text - '0';
+        it.length = **text == 'n' ? ANY_LENGTH : it.length;
         *text += 2;
     }
     sim_token name = {.text = *text, .size = strcspn(*text, "| ")};
@@ -147,7 +151,8 @@ static sim_operand bind_register(sim_parser *p, sim_term term, sim_type type, it
     return (sim_operand){.slot = symbol->number,
                          .bits = (uint8_t)sim_types[it.is_output ? symbol->type : type].bits,
                          .is_wide = sim_types[symbol->type].bits == 64,
-                         .negated = term.negated};
+                         .negated = term.negated,
+                         .lingers = it.lingers};
 }
 
 static sim_operand bind_term(sim_parser *p, int line, sim_term term, sim_type type, item it)
@@ -158,7 +163,7 @@ static sim_operand bind_term(sim_parser *p, int line, sim_term term, sim_type ty
     if (term.name.kind != SIM_TOKEN_END) {
         if (it.is_constant)
             sim_parser_fail(p, line, "%s must be a constant", sim_token_string(p, term.name));
-        if (it.is_output && sim_token_is(term.name, "_"))
+        if (it.is_output && !it.lingers && sim_token_is(term.name, "_"))
             return (sim_operand){.slot = SIM_SINK, .bits = (uint8_t)bits, .is_wide = bits == 64};
         return bind_register(p, term, type, it);
     }
@@ -276,7 +281,7 @@ static sim_type type_of(binder *b, item it, const sim_written *written)
 static void bind_values(binder *b, item it, const sim_written *written)
 {
     int line = b->instruction->line;
-    int length = it.length ? it.length : written->count;
+    int length = it.length > 0 ? it.length : written->count;
     bool is_pair = written->shape == SIM_PAIR;
     if (written->shape == SIM_BRACKETED || (is_pair && !it.has_second) ||
         written->count - is_pair != length)
@@ -331,4 +336,7 @@ void sim_operands_bind(sim_parser *p, sim_instruction *instruction, const sim_wr
     }
     instruction->outputs = TW_COPY_ARRAY(p->c, sim_operand, b.outputs, instruction->output_count);
     instruction->inputs = TW_COPY_ARRAY(p->c, sim_operand, b.inputs, instruction->input_count);
+    const char *fault = s->form->refuse ? s->form->refuse(instruction) : NULL;
+    if (fault)
+        sim_parser_fail(p, instruction->line, "%s", fault);
 }

@@ -90,7 +90,7 @@ typedef struct sim_written {
         SIM_BRACKETED
     } shape;
     int count;
-    sim_term terms[8];
+    sim_term terms[SIM_MAX_VECTOR];
 } sim_written;
 
 /* tokens.c */

@@ -13,6 +13,7 @@ typedef struct {
     bool is_seen;
     bool is_private;
     bool has_slot;
+    bool lingers;
     int first;
     int last;
     uint32_t slot;
@@ -48,6 +49,8 @@ static void mention(allocator *a, const sim_operand *operand, int at, bool is_wh
         life->is_private |= !is_whole_write;
     }
     life->last = at;
+    life->lingers |= operand->lingers;
+    life->is_private |= operand->lingers;
 }
 
 static void keep_private(allocator *a, const sim_passed_list *list)
@@ -127,6 +130,7 @@ static void renumber(allocator *a, sim_operand *operand, int at)
     uint32_t number = operand->slot;
     lifetime *life = &a->lifetimes[number];
     operand->slot = slot_of(a, number);
+    a->code[at].is_watched |= life->lingers;
     if (!life->is_private && life->last == at) {
         TW_PUSH(a->p->c, &a->unused[a->function->registers.items[number]], life->slot);
         life->last = -1;
