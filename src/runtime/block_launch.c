@@ -4,6 +4,7 @@
 #include "runtime/gpu_launch.h"
 #include "runtime/stream/submit.h"
 #include "runtime/stream/thread.h"
+#include "runtime/watch.h"
 
 static bool can_run_at_once(const tw_frame *frame)
 {
@@ -82,7 +83,8 @@ tw_status tw_block_launch(const tw_variant *variant, const tw_call *call, const 
 {
     tw_program *program = variant->compiled.program;
     bool is_on_cpu = destination->route == TW_ROUTE_CPU;
-    if (is_on_cpu && can_run_at_once(frame) && tw_program_is_brief(program, grid))
+    if (is_on_cpu && !tw_watch_is_on() && can_run_at_once(frame) &&
+        tw_program_is_brief(program, grid))
         return tw_program_launch_at(program, grid, frame->slots, NULL);
     tw_status status = is_on_cpu ? TW_OK : tw_gpu_prepare(variant, frame, destination);
     if (status != TW_OK || !grid[0] || !grid[1] || !grid[2])

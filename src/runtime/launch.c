@@ -5,6 +5,7 @@
 #include "runtime/gpu_launch.h"
 #include "runtime/specialise.h"
 #include "runtime/variant.h"
+#include "runtime/watch.h"
 
 static bool is_empty(const int32_t grid[3])
 {
@@ -96,6 +97,9 @@ tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **va
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
         status = tw_grid_read(call->grid, grid);
+    tw_watcher *watcher = tw_watcher_waiting();
+    if (status == TW_OK && watcher)
+        return watcher->launch(watcher, kernel, call, variant);
     if (status == TW_OK)
         status = look_up(kernel, call, false, &frame, &destination, variant);
     return status != TW_OK ? status : run(*variant, call, grid, &frame, &destination);

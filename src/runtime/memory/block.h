@@ -36,6 +36,12 @@ struct tw_memory {
     tw_gpu *gpu;     /* in whose context it lives, or NULL */
     unsigned epoch;
 
+    /* For watch.h. */
+    _Atomic(const struct tw_watcher *) claimant;
+    void *claim; /* the claimant's own record of it */
+    atomic_uint watched_writes;
+    atomic_bool is_lent; /* other code has had its address, and may use it unseen */
+
     /* The lock guards these. */
     int use_count;
     tw_use uses[TW_MAX_USES];

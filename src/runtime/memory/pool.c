@@ -68,6 +68,7 @@ tw_memory *tw_block_pool_reuse(const tw_memory_info *wanted, const tw_stream *st
         *link = block->next;
         block->info.bytes = wanted->bytes;
         atomic_store_explicit(&block->references, 1, memory_order_relaxed);
+        atomic_store_explicit(&block->is_lent, false, memory_order_relaxed);
         statistics->cached_bytes -= block->capacity;
         statistics->used_bytes += block->capacity;
         statistics->allocations++;

@@ -6,6 +6,7 @@
 #include "runtime/stream/gpu_queue.h"
 #include "runtime/stream/submit.h"
 #include "runtime/stream/thread.h"
+#include "runtime/watch.h"
 
 static const char no_host_access[] =
     "have the host read, write or wait for memory; do that before or after the capture";
@@ -122,6 +123,10 @@ tw_status tw_memory_copy(tw_memory *target, size_t target_offset, tw_memory *sou
     if ((uintptr_t)to < (uintptr_t)from + bytes && (uintptr_t)from < (uintptr_t)to + bytes)
         return tw_fail(TW_ERROR_VALUE, "tw_memory_copy: the %zu bytes at %p and at %p overlap",
                        bytes, (void *)to, (const void *)from);
+    tw_watcher *watcher = tw_watcher_waiting();
+    if (watcher)
+        return watcher->copy(
+            watcher, &(tw_copy_request){target, target_offset, source, source_offset, bytes});
     tw_work work = {
         .command = {.kind = TW_COMMAND_COPY, .as.copy = {to, from, bytes, NULL}},
         .accesses = accesses,
@@ -185,6 +190,8 @@ tw_status tw_memory_wait(tw_memory *memory)
     tw_status status = tw_block_check_argument("tw_memory_wait", memory);
     if (status == TW_OK)
         status = check_not_capturing(memory->info.device, no_host_access);
+    if (status == TW_OK)
+        status = tw_watch_lend(memory);
     if (status != TW_OK || tw_block_is_idle(memory))
         return status;
     status = tw_uses_wait((tw_access){.block = memory, .writes = true});
@@ -193,9 +200,11 @@ tw_status tw_memory_wait(tw_memory *memory)
     return tw_pending_collect_after(status);
 }
 
-static tw_status check_exchange(const char *function, const tw_memory *memory)
+static tw_status check_exchange(const char *function, tw_memory *memory)
 {
     tw_status status = tw_block_check_argument(function, memory);
+    if (status == TW_OK)
+        status = tw_watch_lend(memory);
     return status != TW_OK
                ? status
                : check_not_capturing(memory->info.device, "exchange memory with another library");

@@ -4,6 +4,7 @@
 #include "runtime/stream/cpu_queue.h"
 #include "runtime/stream/recording.h"
 #include "runtime/stream/thread.h"
+#include "runtime/watch.h"
 
 /* It leaves no use behind, since it is over before any later call can begin. */
 static tw_status run_on_caller(const tw_work *work)
@@ -72,7 +73,8 @@ static tw_status queue(tw_stream *stream, tw_work *work, tw_command **kept)
 
 tw_status tw_stream_submit(tw_stream *stream, tw_work *work)
 {
-    tw_status status = TW_OK;
+    tw_status status =
+        tw_watch_is_on() ? tw_watch_admit(work->accesses, work->access_count) : TW_OK;
     for (size_t i = 0; status == TW_OK && i < work->access_count; i++)
         status = tw_block_check(work->accesses[i].block);
     if (status != TW_OK)
