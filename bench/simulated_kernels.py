@@ -2,42 +2,29 @@
 
     python simulated_kernels.py [--chip 80] [--scale small] [--json] [name ...]
 
-Checks each result, and prints what the simulator counted. Counts are not speed.
+Checks each result, and prints what the simulator counted. Counts are not speed. Without names it
+runs the cases of kernels.py; those of matrix_kernels.py can be named too.
 """
 
 import argparse
-import ctypes
 import dataclasses
 import json
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 from unittest.mock import patch
 
 import torch
 import torch.nn.functional as F
-import triton
-from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
 
 import kernels
-from simulator import Simulator, SimulatorError
+import matrix_kernels
+from simulated_launch import IS_OURS, OwnLaunch, compile_launch, intercepted
+from simulator import Simulator, SimulatorError, TilewrightsSimulator
 
-POINTER_TYPES = {
-    torch.float32: "*fp32",
-    torch.float16: "*fp16",
-    torch.bfloat16: "*bf16",
-    torch.float64: "*fp64",
-    torch.float8_e4m3fn: "*fp8e4nv",
-    torch.float8_e5m2: "*fp8e5",
-    torch.int8: "*i8",
-    torch.int32: "*i32",
-    torch.int64: "*i64",
-}
-# Triton's kernels end with two addresses of scratch memory, which these kernels do not use.
-HIDDEN_ARGUMENTS = 2
+# Rules of the PTX manual that Triton 3.5.1's code for a chip does not keep.
+TRITON_BREAKS: dict[int, str] = {}
 
 
 def attention_widened(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
@@ -88,90 +75,24 @@ ALIGNED_SHAPES = {
 }
 
 
-@dataclasses.dataclass
-class Launch:
-    """One compiled kernel with all that running it takes."""
-
-    ptx: str
-    name: str
-    arguments: list[Any]
-    grid: tuple[int, ...]
-    threads: int
-    shared: int
-
-    def run(self, simulator: Simulator, ptx: str | None = None) -> dict[str, int]:
-        kernel = simulator.load(ptx or self.ptx, self.name)
-        hidden = [ctypes.c_uint64(0)] * HIDDEN_ARGUMENTS
-        return simulator.run(
-            kernel, self.arguments + hidden, self.shared, grid=self.grid, block=self.threads
-        )
-
-
-def compile_launch(
-    function: Any, chip: int, grid: Any, positional: tuple[Any, ...], named: dict[str, Any]
-) -> Launch:
-    """Specialises on the arguments as a launch does: on ones, and on multiples of 16."""
-    values = dict(zip(function.arg_names, positional, strict=False))
-    constants = {name: value for name, value in named.items() if name in function.arg_names}
-    options = {name: value for name, value in named.items() if name not in constants}
-    signature = dict.fromkeys(function.arg_names, "constexpr")
-    attributes = {}
-    arguments: list[Any] = []
-    for index, (name, value) in enumerate(values.items()):
-        if isinstance(value, float):
-            signature[name] = "fp32"
-            arguments.append(ctypes.c_float(value))
-            continue
-        is_tensor = isinstance(value, torch.Tensor)
-        if not is_tensor and value == 1:
-            constants[name] = value
-            continue
-        signature[name] = POINTER_TYPES[value.dtype] if is_tensor else "i32"
-        arguments.append(value if is_tensor else ctypes.c_int32(value))
-        if (value.data_ptr() if is_tensor else value) % 16 == 0:
-            attributes[(index,)] = [["tt.divisibility", 16]]
-    compiled = triton.compile(
-        ASTSource(function, signature, constants, attributes),
-        target=GPUTarget("cuda", chip, 32),
-        options=options,
-    )
-    return Launch(
-        ptx=compiled.asm["ptx"],
-        name=function.__name__,
-        arguments=arguments,
-        grid=grid(constants) if callable(grid) else grid,
-        threads=32 * compiled.metadata.num_warps,
-        shared=compiled.metadata.shared,
-    )
-
-
-class Interceptor:
-    def __init__(self, function: Any, chip: int, take: Callable[[Launch], object]) -> None:
-        self.function, self.chip, self.take = function, chip, take
-
-    def __getitem__(self, grid: Any) -> Callable[..., object]:
-        return lambda *positional, **named: self.take(
-            compile_launch(self.function, self.chip, grid, positional, named)
-        )
-
-
-@contextmanager
-def intercepted(chip: int, precision: str, take: Callable[[Launch], object]) -> Iterator[None]:
-    """Hands each launch of a benchmark kernel to `take` instead of running it."""
-    originals = {name: value for name, value in vars(kernels).items() if name.endswith("_kernel")}
-    stand_ins = {name: Interceptor(function, chip, take) for name, function in originals.items()}
-    with patch.dict(vars(kernels), stand_ins), patch.dict(os.environ, TRITON_F32_DEFAULT=precision):
-        yield
-
-
 def launch_case(
-    name: str, inputs: tuple[Any, ...], chip: int, take: Callable[[Launch], object]
+    name: str,
+    inputs: tuple[Any, ...],
+    chip: int,
+    take: Callable[[Any], object],
+    kind: Callable[..., object] = compile_launch,
 ) -> Any:
-    with intercepted(chip, "ieee" if name.endswith("_ieee") else "tf32", take):
-        return CASES[name].launch(*inputs)
+    """Hands the case's launch to `take` instead of running it."""
+    with (
+        patch.dict(os.environ, TRITON_F32_DEFAULT="ieee" if name.endswith("_ieee") else "tf32"),
+        intercepted([kernels, matrix_kernels], chip, take, kind),
+    ):
+        return (CASES | matrix_kernels.CASES)[name].launch(*inputs)
 
 
 def make_inputs(name: str, scale: str) -> tuple[Any, ...]:
+    if name in matrix_kernels.CASES:
+        return matrix_kernels.CASES[name].make()
     case = CASES[name]
     shapes = {**case.shapes, "aligned": ALIGNED_SHAPES[case.name]}
     inputs: tuple[Any, ...] = dataclasses.replace(case, shapes=shapes).make(scale)
@@ -195,6 +116,9 @@ def tf32_error(name: str, inputs: tuple[Any, ...]) -> torch.Tensor | None:
 
 
 def check(name: str, inputs: tuple[Any, ...], got: Any) -> None:
+    if name in matrix_kernels.CASES:
+        matrix_kernels.CASES[name].check(inputs, got)
+        return
     case = CASES[name]
     want = case.reference(inputs)
     error = tf32_error(name, inputs)
@@ -204,17 +128,24 @@ def check(name: str, inputs: tuple[Any, ...], got: Any) -> None:
 
 
 def simulate(name: str, chip: int, scale: str, waived: str = "", seed: int = 0) -> dict[str, Any]:
-    """Checks the case. Returns its PTX, its launch's size and its counts."""
-    simulator = Simulator(f"sm_{chip}")
-    simulator.configure(waived, seed)
+    """Checks the case. Returns its PTX, its launch's size, its counts and its "error", as far as it
+    came."""
     found: dict[str, Any] = {}
 
-    def run(launch: Launch) -> None:
-        found.update(launch.run(simulator), ptx=launch.ptx)
-        found.update(name=launch.name, threads=launch.threads, shared=launch.shared)
+    def run(launch: Any) -> None:
+        found.update(ptx=launch.ptx, name=launch.name, threads=launch.threads, shared=launch.shared)
+        simulator = TilewrightsSimulator() if IS_OURS else Simulator(f"sm_{chip}")
+        simulator.configure(waived, seed)
+        found.update(launch.run(simulator))
 
     inputs = make_inputs(name, scale)
-    check(name, inputs, launch_case(name, inputs, chip, run))
+    try:
+        kind = OwnLaunch if IS_OURS else compile_launch
+        check(name, inputs, launch_case(name, inputs, chip, run, kind))
+    except (AssertionError, SimulatorError) as error:
+        found["error"] = str(error)
+    except Exception as error:  # a compiler refuses a kernel in many ways
+        found["error"] = f"{type(error).__name__}: {error}"
     return found
 
 
@@ -224,24 +155,27 @@ def main() -> int:
     )
     parser.add_argument("--chip", type=int, default=80)
     parser.add_argument("--scale", choices=(*kernels.SCALES, "aligned"), default="small")
-    parser.add_argument("--waive", default="", help="rules, with commas")
+    parser.add_argument("--waive", help="rules, with commas; by default those that Triton breaks")
     parser.add_argument("--seed", type=int, default=0, help="vary the order and the errors")
     parser.add_argument("--json", action="store_true", help="print all that was found")
     parser.add_argument("names", nargs="*", metavar="name")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(CASES):
-        parser.error(f"no case is named {', '.join(sorted(unknown))}; try {', '.join(CASES)}")
+    known = [*CASES, *matrix_kernels.CASES]
+    if unknown := set(options.names) - set(known):
+        parser.error(f"no case is named {', '.join(sorted(unknown))}; try {', '.join(known)}")
+    if options.waive is None:
+        options.waive = "" if IS_OURS else TRITON_BREAKS.get(options.chip, "")
     results = {}
     for name in options.names or CASES:
-        try:
-            results[name] = simulate(name, options.chip, options.scale, options.waive, options.seed)
-            line = f"ok    {name:<16} {results[name]['instructions']:>10} warp instructions"
-        except (AssertionError, SimulatorError) as error:
-            results[name] = {"error": str(error)}
-            line = f"FAIL  {name}: {error}"
+        found = simulate(name, options.chip, options.scale, options.waive, options.seed)
+        results[name] = found
+        if "error" in found:
+            line = f"FAIL  {name}: {found['error']}"
+        else:
+            line = f"ok    {name:<26} {found['instructions']:>10} warp instructions"
         print(line, file=sys.stderr if options.json else sys.stdout, flush=True)
     if options.json:
-        print(json.dumps({"ours": "tilewright" in sys.modules, "cases": results}))
+        print(json.dumps({"ours": IS_OURS, "cases": results}))
     return 1 if any("error" in result for result in results.values()) else 0
 
 

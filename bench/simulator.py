@@ -1,11 +1,14 @@
 """Runs PTX in the simulator, in place on host tensors, without the rest of Tilewright."""
 
 import ctypes
+import dataclasses
 import functools
 import os
+import re
 import shutil
+import sysconfig
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +39,8 @@ TRAFFIC = (
     "hints",
 )
 MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
+TENSOR_MAP_BYTES = 128
+L2_PROMOTION_128_BYTES = 2
 
 Print = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)
 
@@ -93,6 +98,11 @@ def find_tool(name: str) -> str | None:
     """A program of the CUDA toolkit."""
     folders = [os.environ.get("PATH", ""), "/usr/local/cuda/bin"]
     return shutil.which(name, path=os.pathsep.join(folders))
+
+
+def find_ptxas() -> str | None:
+    packaged = Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/ptxas")
+    return find_tool("ptxas") or next(map(str, packaged), None)
 
 
 def range_of(array: Any) -> Range:
@@ -211,3 +221,66 @@ class Simulator:
         counts = (ctypes.c_uint64 * len(COUNTS))()
         self.driver.tw_sim_take_counts(counts)
         return dict(zip(COUNTS, counts, strict=True))
+
+
+class TilewrightsSimulator(Simulator):
+    """The copy that this process's launches under TILEWRIGHT_SIMULATE use, after the first."""
+
+    def __init__(self) -> None:
+        path = re.search(rf"/.*/{LIBRARY.name}$", Path("/proc/self/maps").read_text(), re.MULTILINE)
+        if not path:
+            raise RuntimeError("Tilewright has not yet simulated a launch")
+        self.driver = ctypes.CDLL(path[0])
+        self.print = Print()
+        self.configure()
+
+    def configure(self, waived: str = "", seed: int = 0, patience: int = 0) -> None:
+        self.settings = waived, seed, patience
+
+    def watch(self, launch: Callable[[], object], ptx: str | None = None) -> dict[str, int]:
+        """Returns a launch's counts. With `ptx`, that is loaded in place of the kernel's own."""
+        substitute = ptx and ptx.encode()
+        super().configure(*self.settings)
+        self.driver.tw_sim_substitute_ptx(substitute)
+        self.take_counts()
+        try:
+            launch()
+        except RuntimeError as error:
+            message = str(error).partition("the simulator reports: ")[2].encode()
+            if not message:
+                raise
+            report = Report(message.partition(b":")[0], message)
+            raise SimulatorError(type(error).__name__, report) from None
+        finally:
+            self.driver.tw_sim_substitute_ptx(None)
+            self.driver.tw_sim_set_options(None)
+        return self.take_counts()
+
+
+@dataclasses.dataclass
+class TensorMap:
+    """A tiled tensor map. Axes are in a tensor's order, the contiguous one last."""
+
+    address: int
+    element_type: int
+    shape: list[int]
+    byte_strides: list[int]
+    box: list[int]
+    swizzle: int
+    pads_with_nan: bool = False
+
+    def encode(self, simulator: Simulator) -> Any:
+        rank = len(self.shape)
+        room = ctypes.create_string_buffer(2 * TENSOR_MAP_BYTES)
+        start = -ctypes.addressof(room) % TENSOR_MAP_BYTES
+        encoded = (ctypes.c_char * TENSOR_MAP_BYTES).from_buffer(room, start)
+        simulator.call(
+            "cuTensorMapEncodeTiled",
+            *(encoded, self.element_type, rank, ctypes.c_void_p(self.address)),
+            (ctypes.c_uint64 * rank)(*self.shape[::-1]),
+            (ctypes.c_uint64 * rank)(*self.byte_strides[-2::-1]),
+            (ctypes.c_uint32 * rank)(*self.box[::-1]),
+            (ctypes.c_uint32 * rank)(*[1] * rank),
+            *(0, self.swizzle, L2_PROMOTION_128_BYTES, int(self.pads_with_nan)),
+        )
+        return encoded

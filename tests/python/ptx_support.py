@@ -3,23 +3,17 @@
 import ctypes
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from simulator import Simulator, SimulatorError, find_tool
-
-
-def find_packaged_ptxas():
-    return next(Path(sysconfig.get_path("purelib")).glob("nvidia/*/bin/ptxas"), None)
-
+from simulator import Simulator, SimulatorError, find_ptxas, find_tool
 
 ROOT = Path(__file__).resolve().parents[2]
 TRITON_APART = Path(sys.prefix) / "apart-triton"
 NVCC = find_tool("nvcc")
-PTXAS = find_tool("ptxas") or find_packaged_ptxas()
+PTXAS = find_ptxas()
 
 needs_nvcc = pytest.mark.skipif(not NVCC, reason="the CUDA toolkit's nvcc is not installed")
 needs_ptxas = pytest.mark.skipif(not PTXAS, reason="the CUDA toolkit's ptxas is not installed")

@@ -7,7 +7,7 @@ import torch
 import triton
 import triton.language as tl
 
-from simulated_kernels import compile_launch
+from simulated_launch import compile_launch
 from simulator import Simulator
 
 SIZE = 64

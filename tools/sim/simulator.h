@@ -87,6 +87,9 @@ TW_API int tw_sim_set_options(const tw_sim_options *options);
    `has_unknown_pointers` it also reaches all else that the process has mapped. */
 TW_API int tw_sim_lend_host_memory(const tw_sim_range *ranges, size_t count,
                                    bool has_unknown_pointers);
+/* Until it is called with NULL, the calling thread loads this PTX in place of any module. Borrows
+   the text. This lets a test run altered code under a launch that it does not control. */
+TW_API void tw_sim_substitute_ptx(const char *ptx);
 /* Why the latest module, launch or kernel failed. False if none has since the last call. */
 TW_API bool tw_sim_take_report(tw_sim_report *report);
 /* The totals of what has run since the last call. */

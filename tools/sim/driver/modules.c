@@ -18,6 +18,13 @@ typedef struct {
     CUresult error;
 } loading;
 
+static _Thread_local const char *substitute;
+
+void tw_sim_substitute_ptx(const char *ptx)
+{
+    substitute = ptx;
+}
+
 static CUresult check_chip(const sim_loaded *loaded, const void *image)
 {
     const sim_chip *chip = loaded->device->chip;
@@ -175,7 +182,7 @@ TW_API CUresult cuModuleLoadDataEx(sim_loaded **module, const void *image, unsig
     SIM_LOCK;
     if (count && (!options || !values))
         return CUDA_ERROR_INVALID_VALUE;
-    CUresult result = load(module, image);
+    CUresult result = load(module, substitute ? substitute : image);
     bool has_reason = result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_INVALID_IMAGE ||
                       result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
                       result == CUDA_ERROR_NO_BINARY_FOR_GPU;

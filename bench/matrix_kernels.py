@@ -1,0 +1,309 @@
+"""Matmul and attention in every form that a GPU's matrix and copy engines care about: the dtype,
+tile, transposes, stages and warps, and whether tiles come by pointers or by tensor descriptors.
+
+Each case makes its inputs, launches, and checks the result. It runs under any `triton`.
+"""
+
+import dataclasses
+
+import torch
+import triton
+import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
+
+DTYPES = {
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "tf32": torch.float32,
+    "e4m3": torch.float8_e4m3fn,
+    "e5m2": torch.float8_e5m2,
+    "i8": torch.int8,
+}
+# By pointers, by descriptors made on the host, or by descriptors made in the kernel.
+ACCESSES = ("pointers", "host", "device")
+
+
+@triton.jit
+def open_matrix(
+    x, rows, columns, stride, ROWS: tl.constexpr, COLUMNS: tl.constexpr, ACCESS: tl.constexpr
+):
+    if ACCESS == "device":
+        return tl.make_tensor_descriptor(x, [rows, columns], [stride, 1], [ROWS, COLUMNS])
+    else:
+        return x
+
+
+@triton.jit
+def locate(x, rows, columns, stride, row, column, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    i = row + tl.arange(0, ROWS)[:, None]
+    j = column + tl.arange(0, COLUMNS)[None, :]
+    return x + i * stride + j, (i < rows) & (j < columns)
+
+
+@triton.jit
+def load_tile(
+    x,
+    rows,
+    columns,
+    stride,
+    row,
+    column,
+    ROWS: tl.constexpr,
+    COLUMNS: tl.constexpr,
+    ACCESS: tl.constexpr,
+):
+    if ACCESS == "pointers":
+        pointers, inside = locate(x, rows, columns, stride, row, column, ROWS, COLUMNS)
+        return tl.load(pointers, inside, other=0.0)
+    else:
+        return x.load([row, column])
+
+
+@triton.jit
+def store_tile(x, rows, columns, stride, row, column, tile, ACCESS: tl.constexpr):
+    if ACCESS == "pointers":
+        pointers, inside = locate(
+            x, rows, columns, stride, row, column, tile.shape[0], tile.shape[1]
+        )
+        tl.store(pointers, tile, inside)
+    else:
+        x.store([row, column], tile.to(x.dtype))
+
+
+@triton.jit
+def product_kernel(
+    a,
+    b,
+    c,
+    M,
+    N,
+    K,
+    a_stride,
+    b_stride,
+    c_stride,
+    BM: tl.constexpr,
+    BN: tl.constexpr,
+    BK: tl.constexpr,
+    A_TRANSPOSED: tl.constexpr,
+    B_TRANSPOSED: tl.constexpr,
+    SUM: tl.constexpr,
+    ACCESS: tl.constexpr,
+    SPECIALISE: tl.constexpr,
+):
+    m = tl.program_id(0) * BM
+    n = tl.program_id(1) * BN
+    if A_TRANSPOSED:
+        left = open_matrix(a, K, M, a_stride, BK, BM, ACCESS)
+    else:
+        left = open_matrix(a, M, K, a_stride, BM, BK, ACCESS)
+    if B_TRANSPOSED:
+        right = open_matrix(b, N, K, b_stride, BN, BK, ACCESS)
+    else:
+        right = open_matrix(b, K, N, b_stride, BK, BN, ACCESS)
+    result = open_matrix(c, M, N, c_stride, BM, BN, ACCESS)
+    total = tl.zeros((BM, BN), SUM)
+    for step in tl.range(tl.cdiv(K, BK), warp_specialize=SPECIALISE):
+        k = step * BK
+        if A_TRANSPOSED:
+            x = load_tile(left, K, M, a_stride, k, m, BK, BM, ACCESS).T
+        else:
+            x = load_tile(left, M, K, a_stride, m, k, BM, BK, ACCESS)
+        if B_TRANSPOSED:
+            y = load_tile(right, N, K, b_stride, n, k, BN, BK, ACCESS).T
+        else:
+            y = load_tile(right, K, N, b_stride, k, n, BK, BN, ACCESS)
+        total = tl.dot(x, y, total, input_precision="tf32", out_dtype=SUM)
+    store_tile(result, M, N, c_stride, m, n, total, ACCESS)
+
+
+@triton.jit
+def causal_attention_kernel(
+    q,
+    k,
+    v,
+    out,
+    length,
+    scale,
+    DIM: tl.constexpr,
+    BQ: tl.constexpr,
+    BKV: tl.constexpr,
+    ACCESS: tl.constexpr,
+    SPECIALISE: tl.constexpr,
+):
+    first = tl.program_id(0) * BQ
+    queries = open_matrix(q, length, DIM, DIM, BQ, DIM, ACCESS)
+    keys = open_matrix(k, length, DIM, DIM, BKV, DIM, ACCESS)
+    values = open_matrix(v, length, DIM, DIM, BKV, DIM, ACCESS)
+    result = open_matrix(out, length, DIM, DIM, BQ, DIM, ACCESS)
+    query = load_tile(queries, length, DIM, DIM, first, 0, BQ, DIM, ACCESS)
+    rows = first + tl.arange(0, BQ)
+    top = tl.full((BQ,), float("-inf"), tl.float32)
+    mass = tl.zeros((BQ,), tl.float32)
+    total = tl.zeros((BQ, DIM), tl.float32)
+    for start in tl.range(0, tl.minimum(first + BQ, length), BKV, warp_specialize=SPECIALISE):
+        key = load_tile(keys, length, DIM, DIM, start, 0, BKV, DIM, ACCESS)
+        score = tl.dot(query, key.T, input_precision="tf32") * scale
+        is_visible = rows[:, None] >= start + tl.arange(0, BKV)[None, :]
+        score = tl.where(is_visible, score, float("-inf"))
+        new_top = tl.maximum(top, tl.max(score, 1))
+        weight = tl.exp2(score - new_top[:, None])
+        decay = tl.exp2(top - new_top)
+        mass = mass * decay + tl.sum(weight, 1)
+        value = load_tile(values, length, DIM, DIM, start, 0, BKV, DIM, ACCESS)
+        total = tl.dot(
+            weight.to(value.dtype), value, total * decay[:, None], input_precision="tf32"
+        )
+        top = new_top
+    store_tile(result, length, DIM, DIM, first, 0, total / mass[:, None], ACCESS)
+
+
+def small_integers(rows, columns, dtype, padded):
+    """Every dtype holds these, and every matrix unit multiplies and sums them exactly. With
+    `padded` each row starts at a multiple of 16 bytes, as a descriptor needs."""
+    stride = triton.cdiv(columns, 16) * 16 if padded else columns
+    return torch.randint(-3, 4, (rows, stride)).to(dtype)[:, :columns]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class MatrixCase:
+    dtype: str = "f16"
+    access: str = "pointers"
+    warps: int = 4
+    stages: int = 3
+    specialise: bool = False
+    ctas: int = 1
+
+    def make(self, seed=0):
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            return self.inputs()
+
+    def argument(self, tensor, *block):
+        if self.access == "host":
+            return TensorDescriptor.from_tensor(tensor, list(block))
+        return tensor
+
+    def options(self):
+        return {
+            "ACCESS": self.access,
+            "SPECIALISE": self.specialise,
+            "num_warps": self.warps,
+            "num_stages": self.stages,
+            "num_ctas": self.ctas,
+        }
+
+    def result_dtype(self):
+        wider = {"e4m3": torch.float16, "e5m2": torch.float16, "i8": torch.int32}
+        return wider.get(self.dtype, DTYPES[self.dtype])
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Matmul(MatrixCase):
+    size: tuple[int, int, int] = (256, 128, 512)  # M, N, K
+    tile: tuple[int, int, int] = (128, 128, 64)
+    a_transposed: bool = False  # in memory
+    b_transposed: bool = False
+
+    def inputs(self):
+        M, N, K = self.size
+        shapes = [(K, M) if self.a_transposed else (M, K), (N, K) if self.b_transposed else (K, N)]
+        padded = self.access != "pointers"
+        return tuple(small_integers(*shape, DTYPES[self.dtype], padded) for shape in shapes)
+
+    def launch(self, a, b):
+        (M, N, K), (BM, BN, BK) = self.size, self.tile
+        c = small_integers(M, N, self.result_dtype(), self.access != "pointers")
+        product_kernel[(triton.cdiv(M, BM), triton.cdiv(N, BN))](
+            self.argument(a, *((BK, BM) if self.a_transposed else (BM, BK))),
+            self.argument(b, *((BN, BK) if self.b_transposed else (BK, BN))),
+            self.argument(c, BM, BN),
+            *(M, N, K, a.stride(0), b.stride(0), c.stride(0)),
+            BM=BM,
+            BN=BN,
+            BK=BK,
+            A_TRANSPOSED=self.a_transposed,
+            B_TRANSPOSED=self.b_transposed,
+            SUM=tl.int32 if self.dtype == "i8" else tl.float32,
+            **self.options(),
+        )
+        return c
+
+    def check(self, inputs, got):
+        a, b = (x.double() for x in inputs)
+        want = (a.T if self.a_transposed else a) @ (b.T if self.b_transposed else b)
+        torch.testing.assert_close(got, want.to(got.dtype), rtol=0, atol=0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Attention(MatrixCase):
+    length: int = 512
+    dim: int = 64
+    tile: tuple[int, int] = (128, 64)  # queries, keys
+
+    def inputs(self):
+        return tuple(
+            small_integers(self.length, self.dim, DTYPES[self.dtype], False) for _ in range(3)
+        )
+
+    def scale(self):
+        """In powers of two. It gives the scores a deviation of 1."""
+        return self.dim**-0.5 / 4
+
+    def launch(self, q, k, v):
+        BQ, BKV = self.tile
+        out = torch.full(q.shape, torch.nan, dtype=self.result_dtype())
+        causal_attention_kernel[(triton.cdiv(self.length, BQ),)](
+            self.argument(q, BQ, self.dim),
+            self.argument(k, BKV, self.dim),
+            self.argument(v, BKV, self.dim),
+            self.argument(out, BQ, self.dim),
+            *(self.length, self.scale()),
+            DIM=self.dim,
+            BQ=BQ,
+            BKV=BKV,
+            **self.options(),
+        )
+        return out
+
+    def check(self, inputs, got):
+        """The scores are exact, so the errors are the rounding of weights and of the result."""
+        q, k, v = (x.double() for x in inputs)
+        weights = (q @ k.T * self.scale()).exp2().tril()
+        weights /= weights.amax(1, keepdim=True)
+        mass = weights.sum(1, keepdim=True)
+        want = weights @ v / mass
+        narrow = torch.finfo(DTYPES[self.dtype])
+        relative = 2**-10 if self.dtype == "tf32" else narrow.eps / 2
+        errors = (weights * relative).clamp(min=narrow.smallest_normal * narrow.eps / 2).tril()
+        bound = errors @ v.abs() / mass + want.abs() * torch.finfo(got.dtype).eps + 1e-5
+        wrong = ~((got.double() - want).abs() <= bound)
+        assert not wrong.any(), f"{wrong.sum()} wrong results, first at {wrong.nonzero()[0]}"
+
+
+def typical_matmul(dtype, access, **changes):
+    """128 bytes deep. Only 16-bit types reach every matrix unit with either axis contiguous."""
+    size = DTYPES[dtype].itemsize
+    return Matmul(
+        dtype=dtype,
+        access=access,
+        size=(256, 128, 1024 // size),
+        tile=(128, 128, 128 // size),
+        b_transposed=size != 2 or access != "pointers",
+        **changes,
+    )
+
+
+CASES = {
+    **{
+        f"matmul_{t}_pointers": typical_matmul(t, "pointers") for t in ("f16", "tf32", "e4m3", "i8")
+    },
+    **{
+        f"matmul_{t}_host": typical_matmul(t, "host") for t in ("f16", "bf16", "tf32", "e4m3", "i8")
+    },
+    "matmul_f16_device": typical_matmul("f16", "device"),
+    "matmul_f16_specialised": typical_matmul("f16", "host", specialise=True),
+    **{f"attention_{t}_pointers": Attention(dtype=t) for t in ("f16", "bf16")},
+    **{f"attention_{t}_host": Attention(dtype=t, access="host") for t in ("f16", "e5m2")},
+    "attention_f16_device": Attention(access="device"),
+    "attention_f16_specialised": Attention(access="host", specialise=True),
+}
