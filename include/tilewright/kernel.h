@@ -40,7 +40,8 @@ typedef struct tw_call {
     const tw_arg *args;
     size_t count;
     /* The names of the last `name_count` arguments: parameters, or launch options. Those
-       are Triton's, "wide_addresses", and "check" for checked mode. */
+       are Triton's, "wide_addresses", and "check" for checked mode: true, false, or a string such
+       as "bounds,races,nan". */
     const char *const *names;
     size_t name_count;
     bool debug;             /* keep run-time assertions, as the option "debug" does */
@@ -141,7 +142,8 @@ typedef struct tw_specialisation {
     const char *target;
     const char *default_dot_input_precision;
     bool launch_cooperative_grid;
-    bool check; /* on any device */
+    bool check;         /* on any device */
+    const char *checks; /* which: a list such as "bounds,races", or "" */
 } tw_specialisation;
 
 /* Shows `visit` what tw_kernel_compile would compile, and compiles nothing. What it is shown lasts

@@ -181,9 +181,9 @@ static void describe(void *data, const tw_specialisation *found)
     PyObject *marks = values ? mark_constants(found->args, found->count) : NULL;
     if (marks)
         job->result = PyObject_CallMethod(
-            job->host, "describe", "OO(iiii)(iiii)(ssi)", values, marks, given[0] - 1, given[1] - 1,
+            job->host, "describe", "OO(iiii)(iii)s(ssi)", values, marks, given[0] - 1, given[1] - 1,
             given[2] - 1, given[3] - 1, found->debug, found->enable_fp_fusion,
-            found->wide_addresses, found->check, found->target, found->default_dot_input_precision,
+            found->wide_addresses, found->checks, found->target, found->default_dot_input_precision,
             found->launch_cooperative_grid);
     Py_XDECREF(values);
     Py_XDECREF(marks);

@@ -221,19 +221,23 @@ static tw_arg count_option(PyObject *value)
     return tw_arg_of_kind(TW_ARG_OBJECT);
 }
 
-/* Apart from the four counts and one text, the options that mean something are switches. */
+/* Apart from the four counts and two texts, the options that mean something are switches. */
 static tw_arg option_value(int code, const char *name, PyObject *value)
 {
     if (value == Py_None)
         return tw_arg_none();
     if (code >= -4)
         return count_option(value);
-    const char *text = PyUnicode_Check(value) && strcmp(name, "default_dot_input_precision") == 0
-                           ? PyUnicode_AsUTF8AndSize(value, NULL)
-                           : NULL;
+    bool is_text = PyUnicode_Check(value) &&
+                   (strcmp(name, "default_dot_input_precision") == 0 || strcmp(name, "check") == 0);
+    const char *text = is_text ? PyUnicode_AsUTF8AndSize(value, NULL) : NULL;
     if (text)
         return tw_arg_string(text);
     PyErr_Clear();
+    /* A list of checks would pass for True, and leave some out unnoticed. */
+    if ((PyList_Check(value) || PyTuple_Check(value) || PyAnySet_Check(value)) &&
+        strcmp(name, "check") == 0)
+        return tw_arg_of_kind(TW_ARG_OBJECT);
     int truth = PyObject_IsTrue(value);
     if (truth >= 0)
         return tw_arg_bool(truth);

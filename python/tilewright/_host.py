@@ -45,7 +45,9 @@ _IN_RELAUNCH, _IN_DEFAULT = -1, -2
 _GRID_FUNCTION_LIMIT = 64
 
 _DEFAULT_OPTIONS = {"num_warps": 4, "num_stages": 3, "num_ctas": 1}
-_SWITCHES = ("debug", "enable_fp_fusion", "wide_addresses", "check")
+_SWITCHES = ("debug", "enable_fp_fusion", "wide_addresses")
+# The sets of checks that the option `check` also names by a bool.
+_PLAIN_CHECKS = {"": False, "bounds,races": True}
 
 # A value that was found, or () for none.
 _Found = tuple[object] | tuple[()]
@@ -167,11 +169,13 @@ class Host:
         marks: tuple[Any, ...],
         numbers: tuple[int, ...],
         switches: tuple[int, ...],
+        checks: str,
         gpu: tuple[str, str, int],
     ) -> Specialisation:
         given = {name: n for name, n in zip(GPU_OPTIONS, numbers, strict=True) if n >= 0}
         options: dict[str, object] = {**_DEFAULT_OPTIONS, **given}
         options.update(zip(_SWITCHES, map(bool, switches), strict=True))
+        options["check"] = _PLAIN_CHECKS.get(checks, checks)
         target, precision, is_cooperative = gpu
         if target != "cpu":
             options["arch"] = target.replace("_", "")

@@ -52,7 +52,7 @@ static void compute_key(const tw_job *job, char key[TW_HASH_DIGITS + 1])
         add_processor(&hash, job->options.features);
     tw_sha256_add_string(&hash, job->options.form_fma ? "fma" : "no fma");
     tw_sha256_add_string(&hash, job->options.wide_addresses ? "wide" : "narrow");
-    tw_sha256_add_string(&hash, job->options.check ? "checked" : "unchecked");
+    tw_sha256_add(&hash, &job->options.checks, sizeof job->options.checks);
     tw_sha256_add_string(&hash, job->texts[TW_COMPILE_FRONT_IR]);
     tw_sha256_finish(&hash, key);
 }

@@ -14,7 +14,7 @@ typedef struct tw_compile_options {
     const tw_cpu_features *features; /* NULL for this processor's */
     bool form_fma;                   /* Triton's enable_fp_fusion */
     bool wide_addresses;             /* do address arithmetic in 64 bits */
-    bool check;                      /* checked mode, which takes further arguments */
+    unsigned checks;                 /* of tw_check; with any, it takes further arguments */
     tw_gpu_options gpu;              /* with a capability, `features` is ignored */
     bool without_line_table;         /* of a GPU's code */
 } tw_compile_options;

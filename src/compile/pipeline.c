@@ -37,7 +37,7 @@ static void optimise_kernel(tw_compiler *c, void *data)
     tw_pass_options options = {
         .form_fma = job->options.form_fma,
         .wide_addresses = job->options.wide_addresses,
-        .check = job->options.check,
+        .checks = job->options.checks,
         .verify = tw_environment_wants_verification(),
     };
     job->kernel = tw_pass_optimise(c, job->kernel, &options);

@@ -20,7 +20,7 @@ tw_function *tw_pass_optimise(tw_compiler *c, tw_function *kernel, const tw_pass
     bool verify = options->verify;
     if (options->wide_addresses)
         kernel = tw_pass_checked(c, tw_pass_widen_addresses(c, kernel), "widen addresses", verify);
-    if (options->check)
+    if (options->checks)
         kernel = tw_pass_checked(c, tw_pass_add_checks(c, kernel), "add checks", verify);
     kernel = tw_pass_checked(c, tw_pass_simplify(c, kernel), "simplify", verify);
     kernel = tw_pass_checked(c, tw_pass_carry_drift(c, kernel), "carry drift", verify);

@@ -2,13 +2,14 @@
 #ifndef TW_PASS_PASS_H
 #define TW_PASS_PASS_H
 
+#include "device/checks.h"
 #include "ir/ir.h"
 
 typedef struct tw_pass_options {
     bool form_fma; /* Triton's enable_fp_fusion */
     bool wide_addresses;
-    bool check;
-    bool verify; /* check the IR after every pass */
+    unsigned checks; /* of tw_check */
+    bool verify;     /* check the IR after every pass */
 } tw_pass_options;
 
 /* Runs the passes below it, the first two only if asked to. */

@@ -25,8 +25,18 @@ static const struct {
     {TW_KEY_DEBUG, "debug"},
     {TW_KEY_FORM_FMA, "enable_fp_fusion"},
     {TW_KEY_WIDE_ADDRESSES, "wide_addresses"},
-    {TW_KEY_CHECK, "check"},
 };
+
+static void add_checks(tw_text *line, const char *separator, unsigned checks)
+{
+    char names[TW_CHECKS_TEXT_SIZE];
+    tw_checks_spell(checks, names);
+    tw_text_printf(line, "%soption 'check' changed to ", separator);
+    if (checks && checks != TW_USUAL_CHECKS)
+        tw_text_printf(line, "'%s'", names);
+    else
+        tw_text_add(line, checks ? "True" : "False");
+}
 
 /* Moves both past one parameter's value. */
 static bool next_differs(const uint64_t **a, const uint64_t **b)
@@ -42,8 +52,9 @@ static bool next_differs(const uint64_t **a, const uint64_t **b)
 static int count_differences(const tw_family *a, const tw_family *b)
 {
     uint64_t changed = a->words[0] ^ b->words[0];
-    uint64_t switches = TW_KEY_DEBUG | TW_KEY_FORM_FMA | TW_KEY_WIDE_ADDRESSES | TW_KEY_CHECK;
-    int count = __builtin_popcountll(changed & switches) + ((changed & ~switches) != 0);
+    uint64_t switches = TW_KEY_DEBUG | TW_KEY_FORM_FMA | TW_KEY_WIDE_ADDRESSES;
+    int count = __builtin_popcountll(changed & switches) + ((changed & TW_KEY_CHECKS) != 0) +
+                ((changed & ~(switches | TW_KEY_CHECKS)) != 0);
     const uint64_t *at_a = a->words + 1;
     const uint64_t *at_b = b->words + 1;
     for (int i = 0; i < a->kernel->parameter_count; i++)
@@ -235,6 +246,10 @@ static void add_changes(tw_text *line, const tw_family *old, const tw_family *ne
                            new->words[0] & options[i].bit ? "True" : "False");
             separator = "; ";
         }
+    }
+    if ((old->words[0] ^ new->words[0]) & TW_KEY_CHECKS) {
+        add_checks(line, separator, tw_key_checks(new->words[0]));
+        separator = "; ";
     }
     add_gpu_changes(line, separator, old, new);
 }

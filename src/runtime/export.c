@@ -121,12 +121,12 @@ static tw_status specialise(const tw_kernel *kernel, const tw_call *call, const 
     tw_gpu_options gpu;
     bool for_gpu = tw_target_is_chip(target);
     tw_status status = tw_match_arguments(kernel, call, &matched);
-    if (status == TW_OK && matched.check && !kernel->check)
+    if (status == TW_OK && matched.checks && !kernel->checks)
         return tw_fail(TW_ERROR_VALUE,
                        "%s() cannot be checked ahead of time, since a launcher is told no "
                        "extents; leave out the option 'check'",
                        kernel->name);
-    matched.check = false;
+    matched.checks = 0;
     matched.values_will_change = true;
     if (status == TW_OK && for_gpu)
         status = tw_capability_read(target, &destination.capability);

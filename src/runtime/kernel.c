@@ -4,6 +4,7 @@
 #include "base/environment.h"
 #include "device/device.h"
 #include "front/module.h"
+#include "runtime/checks.h"
 #include "runtime/destination.h"
 #include "runtime/variant.h"
 
@@ -141,8 +142,9 @@ static tw_status finish_creation(creation *job, tw_kernel **kernel)
     atomic_init(&job->kernel->references, 1);
     atomic_init(&job->kernel->families, NULL);
     job->kernel->wide_addresses = tw_environment_flag("TILEWRIGHT_WIDE_ADDRESSES");
-    job->kernel->check = tw_environment_flag("TILEWRIGHT_CHECK");
-    tw_status status = tw_kernel_read_detours(job->kernel);
+    tw_status status = tw_checks_from_environment(&job->kernel->checks);
+    if (status == TW_OK)
+        status = tw_kernel_read_detours(job->kernel);
     if (status == TW_OK)
         status = tw_compiler_run(&job->kernel->arena, describe_kernel, job);
     if (status == TW_OK)

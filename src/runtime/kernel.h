@@ -41,7 +41,7 @@ struct tw_kernel {
     int variadic;         /* the index of the variadic parameter, or -1 */
     /* The defaults of these options, from the environment. */
     bool wide_addresses;
-    bool check;
+    unsigned checks;
     /* Where launches on host memory go instead of the CPU, from the environment. */
     int simulated_capability; /* 0 for none */
     int staging_device;       /* TW_CPU for none */

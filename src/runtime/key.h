@@ -4,6 +4,7 @@
 #ifndef TW_RUNTIME_KEY_H
 #define TW_RUNTIME_KEY_H
 
+#include "runtime/checks.h"
 #include "runtime/kernel.h"
 
 enum {
@@ -11,10 +12,16 @@ enum {
     TW_KEY_DEBUG = 1,
     TW_KEY_FORM_FMA = 2,
     TW_KEY_WIDE_ADDRESSES = 4,
-    TW_KEY_CHECK = 8,
+    TW_KEY_CHECK = 8, /* the lowest bit of the set of checks, and so set if any is */
+    TW_KEY_CHECKS = TW_KEY_CHECK * TW_ALL_CHECKS,
     TW_KEY_MAX_STAGES = 255,
     TW_DIVISIBILITY = 16
 };
+
+static inline unsigned tw_key_checks(uint64_t word)
+{
+    return (word & TW_KEY_CHECKS) / TW_KEY_CHECK;
+}
 
 /* A GPU's options lie above the switches in the first word, which has none of them for a CPU. */
 uint64_t tw_key_pack_gpu(const tw_gpu_options *options);

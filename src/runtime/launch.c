@@ -130,6 +130,7 @@ typedef struct decoding {
     tw_family *family;
     tw_specialisation found;
     char target[TW_CHIP_NAME_SIZE];
+    char checks[TW_CHECKS_TEXT_SIZE];
 } decoding;
 
 static void decode(tw_compiler *c, void *data)
@@ -137,6 +138,7 @@ static void decode(tw_compiler *c, void *data)
     decoding *job = data;
     tw_gpu_options gpu = tw_key_unpack_gpu(job->family->words[0]);
     tw_family_target(job->family, job->target);
+    tw_checks_spell(tw_key_checks(job->family->words[0]), job->checks);
     job->found = (tw_specialisation){
         .args = tw_key_arguments(c, job->family),
         .count = (size_t)job->family->kernel->parameter_count,
@@ -147,6 +149,7 @@ static void decode(tw_compiler *c, void *data)
         .default_dot_input_precision = tw_precision_name(gpu.precision),
         .launch_cooperative_grid = gpu.is_cooperative,
         .check = job->family->words[0] & TW_KEY_CHECK,
+        .checks = job->checks,
     };
 }
 

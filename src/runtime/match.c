@@ -1,5 +1,7 @@
 #include "runtime/match.h"
 
+#include "runtime/checks.h"
+
 #include <tilewright/args.h>
 
 /* The options of Triton's back ends, commonest first, and two of our own.
@@ -118,7 +120,7 @@ static tw_status match_option(const tw_kernel *kernel, const char *name, const t
     if (same_name(name, "wide_addresses"))
         return read_switch(name, value, &matched->wide_addresses);
     if (same_name(name, "check"))
-        return read_switch(name, value, &matched->check);
+        return tw_checks_from_option(value, &matched->checks);
     if (same_name(name, "ir_override") && value->kind != TW_ARG_NONE)
         return tw_fail(TW_ERROR_VALUE,
                        "%s() cannot take 'ir_override': Tilewright compiles kernels from their "
@@ -183,7 +185,7 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
     matched->debug = call->debug;
     matched->form_fma = !call->without_fp_fusion;
     matched->wide_addresses = call->wide_addresses || kernel->wide_addresses;
-    matched->check = kernel->check;
+    matched->checks = kernel->checks;
     matched->is_cooperative = false;
     matched->values_will_change = false;
     matched->precision = NULL;

@@ -17,7 +17,7 @@ typedef struct tw_matched {
     bool debug;
     bool form_fma;
     bool wide_addresses;
-    bool check;
+    unsigned checks;
     bool is_cooperative;
     bool values_will_change; /* ahead of time, where only a type's own promise counts */
     /* These are NULL if absent, and are not looked at unless the target is a GPU. */

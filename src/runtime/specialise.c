@@ -234,10 +234,10 @@ tw_status tw_specialise(const tw_kernel *kernel, const tw_matched *matched, bool
     };
     tw_frame_start(frame, kernel);
     key->word_count = 0;
-    tw_key_add(key, (matched->debug ? TW_KEY_DEBUG : 0) |
-                        (matched->form_fma ? TW_KEY_FORM_FMA : 0) |
-                        (matched->wide_addresses ? TW_KEY_WIDE_ADDRESSES : 0) |
-                        (matched->check ? TW_KEY_CHECK : 0) | (gpu ? tw_key_pack_gpu(gpu) : 0));
+    tw_key_add(key,
+               (matched->debug ? TW_KEY_DEBUG : 0) | (matched->form_fma ? TW_KEY_FORM_FMA : 0) |
+                   (matched->wide_addresses ? TW_KEY_WIDE_ADDRESSES : 0) |
+                   (uint64_t)matched->checks * TW_KEY_CHECK | (gpu ? tw_key_pack_gpu(gpu) : 0));
     for (int i = 0; i < kernel->parameter_count; i++) {
         frame->parameter = i;
         s.parameter = &kernel->parameters[i];
@@ -247,7 +247,7 @@ tw_status tw_specialise(const tw_kernel *kernel, const tw_matched *matched, bool
         if (tw_key_overflowed(key))
             return fail_size(&s);
     }
-    return matched->check ? tw_frame_add_extents(frame) : TW_OK;
+    return matched->checks ? tw_frame_add_extents(frame) : TW_OK;
 }
 
 static tw_status refill(tw_frame *frame, const uint64_t **at, const tw_arg *value);

@@ -118,7 +118,7 @@ tw_compile_options tw_family_options(const tw_family *family)
     return (tw_compile_options){
         .form_fma = family->words[0] & TW_KEY_FORM_FMA,
         .wide_addresses = family->words[0] & TW_KEY_WIDE_ADDRESSES,
-        .check = family->words[0] & TW_KEY_CHECK,
+        .checks = tw_key_checks(family->words[0]),
         .gpu = tw_key_unpack_gpu(family->words[0]),
         .without_line_table = tw_environment_flag("TRITON_DISABLE_LINE_INFO"),
     };

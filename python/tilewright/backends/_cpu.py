@@ -20,7 +20,7 @@ class CommonOptions:
         default_factory=lambda: knobs.language.default_fp_fusion
     )
     wide_addresses: bool = False
-    check: bool | None = None  # None leaves it to TILEWRIGHT_CHECK
+    check: bool | str | None = None  # None leaves it to TILEWRIGHT_CHECK
     # Callers set these and read them back, but they change nothing on a CPU.
     num_warps: int = 4
     num_stages: int = 3

@@ -76,7 +76,11 @@ def topic_of(
     except _UnspeakableError:
         return None
     # The times of checked code must not choose for unchecked code.
-    checking = os.environ.get("TILEWRIGHT_CHECK") or None, arguments.get("check") is True
+    option = arguments.get("check")
+    checking = (
+        os.environ.get("TILEWRIGHT_CHECK") or None,
+        option if isinstance(option, str) else option is True,
+    )
     return json.dumps(["autotune", _FORMAT, *_hardware(driver), *checking, spelled])
 
 
