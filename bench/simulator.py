@@ -29,6 +29,7 @@ COUNTS = (
     "matrix_instructions",
     "matrix_multiply_adds",
     "async_copy_bytes",
+    "most_bytes_in_flight",
 )
 TRAFFIC = (
     "uploads",

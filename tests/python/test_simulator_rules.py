@@ -15,6 +15,46 @@ OTHER_WARP = "xor.b32 %r0, %t, 32; mad.lo.u32 %r1, %r0, 4, %s; mad.wide.u32 %d1,
 OTHER_LANE = OTHER_WARP.replace("32;", "1;")
 COPY = "cp.async.ca.shared.global [%own_s], [%own], 4; cp.async.commit_group;"
 FIRST_WARP = "setp.lt.u32 %p0, %t, 32;"
+# These run as sm_90. One thread copies, and the mbarrier lies after the data.
+MBARRIER = "setp.eq.u32 %p7, %t, 0; @%p7 mbarrier.init.shared.b64 [%s+2048], 1;"
+READY = f"{MBARRIER} bar.sync 0;"
+EXPECT = "@%p7 mbarrier.arrive.expect_tx.shared.b64 _, [%s+2048], 256;"
+BULK = (
+    "@%p7 cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes "
+    "[%s], [%a0], 256, [%s+2048];"
+)
+FETCH = f"{EXPECT} {BULK}"
+SEND = (
+    "@%p7 cp.async.bulk.global.shared::cta.bulk_group [%a0], [%s], 256;cp.async.bulk.commit_group;"
+)
+FILL = "setp.eq.u32 %p7, %t, 0; st.shared.u32 [%own_s], %t;"
+PUBLISH = "fence.proxy.async; bar.sync 0;"
+SENT = "cp.async.bulk.wait_group 0;"
+SOURCE_READ = "cp.async.bulk.wait_group.read 0;"
+ARRIVE = "@%p7 mbarrier.arrive.shared.b64 _, [%s+2048];"
+MAP = "setp.eq.u32 %p7, %t, 0; mov.u64 %d2, map;" + "".join(
+    f"@%p7 tensormap.replace.tile.{field}.global.b1024.b{bits} [%d2], {operands};"
+    for field, bits, operands in [
+        ("global_address", 64, "%a0"),
+        ("global_dim", 32, "0, 256"),
+        ("box_dim", 32, "0, 256"),
+        ("element_stride", 32, "0, 1"),
+    ]
+)
+RELEASE = "@%p7 fence.proxy.tensormap::generic.release.gpu;"
+ACQUIRE = "@%p7 fence.proxy.tensormap::generic.acquire.gpu [%d2], 128;"
+BOX = (
+    f"{READY} {EXPECT} @%p7 cp.async.bulk.tensor.1d.shared::cta.global"
+    ".mbarrier::complete_tx::bytes [%s], [%d2, {%r9}], [%s+2048];"
+)
+
+
+def wait(parity=0, guard=""):
+    return (
+        f"{{ setp.eq.u32 %p6, 0, 0; AGAIN: {guard} mbarrier.try_wait.parity.shared.b64 %p6, "
+        f"[%s+2048], {parity}; @!%p6 bra AGAIN; }}"
+    )
+
 
 # The kernel breaks the rule without the part in «», and is sound with it.
 MISTAKES = {
@@ -63,6 +103,14 @@ MISTAKES = {
         "atomic": "«st.shared.u32 [%own_s], 0;» red.shared.add.u32 [%own_s], 1;",
     },
     "shared-race": {
+        "an mbarrier's initialisation": f"{MBARRIER} bar.warp.sync -1; «bar.sync 0;» {wait(1)}",
+        "an mbarrier in use": f"{READY} {ARRIVE} bar.sync 0; {FIRST_WARP} {wait(0, '@%p0')}"
+        "setp.eq.u32 %p1, %t, 32; «bar.sync 0;» @%p1 mbarrier.inval.shared.b64 [%s+2048];",
+        "a relaxed mbarrier": f"{READY} @%p7 st.shared.u32 [%s], 1; «bar.sync 0;»"
+        f"@%p7 mbarrier.arrive.relaxed.cta.shared.b64 _, [%s+2048]; {wait()}"
+        "setp.ge.u32 %p0, %t, 32; @%p0 ld.shared.u32 %r0, [%s];",
+        "written after an mbarrier's arrival": f"{READY} {ARRIVE} @%p7 st.shared.u32 [%s], 1;"
+        f"{wait()} «bar.sync 0;» setp.ge.u32 %p0, %t, 32; @%p0 ld.shared.u32 %r0, [%s];",
         "read after write": f"{OTHER_WARP} st.shared.u32 [%own_s], %t; «bar.sync 0;»"
         "ld.shared.u32 %r2, [%r1];",
         "write after read": f"{OTHER_WARP} st.shared.u32 [%own_s], %t; bar.sync 0;"
@@ -102,6 +150,20 @@ MISTAKES = {
         "ld.global.u32 %r2, [%d1];",
     },
     "async-copy": {
+        "a bulk load": f"{READY} {FETCH} bar.sync 0; «{wait()}» ld.shared.u32 %r0, [%own_s];"
+        f"{wait()}",
+        "another warp's wait": f"{READY} {FETCH} {FIRST_WARP} bar.sync 0; {wait(0, '@%p0')}"
+        "«bar.sync 0;» ld.shared.u32 %r0, [%own_s];",
+        "an earlier phase": f"{READY} {FETCH} {wait()} {PUBLISH} {wait()} bar.sync 0; {FETCH}"
+        f"bar.sync 0; «{wait(1)}» ld.shared.u32 %r0, [%own_s]; {wait(1)}",
+        "the source of a bulk store": f"{FILL} {PUBLISH} {SEND} «{SOURCE_READ}» bar.sync 0;"
+        f"st.shared.u32 [%own_s], 0; {SENT}",
+        "the target of a bulk store": f"{FILL} {PUBLISH} {SEND} {SOURCE_READ} «{SENT}» bar.sync 0;"
+        "ld.global.u32 %r0, [%own];",
+        "the source of a bulk load": f"{READY} {FETCH} bar.sync 0; «{wait()}»"
+        f"st.global.u32 [%own], 1; {wait()}",
+        "a copy that an mbarrier tracks": f"{READY} {COPY} cp.async.mbarrier.arrive.shared.b64 "
+        f"[%s+2048]; bar.sync 0; {ARRIVE} «{wait()}» ld.shared.u32 %r0, [%s]; {wait()}",
         "no wait": f"{COPY} «cp.async.wait_group 0;» ld.shared.u32 %r0, [%own_s];"
         "cp.async.wait_all;",
         "too short a wait": f"{COPY} «cp.async.commit_group;» cp.async.wait_group 1;"
@@ -109,7 +171,40 @@ MISTAKES = {
         "not committed": "cp.async.ca.shared.global [%own_s], [%own], 4; «cp.async.commit_group;»"
         "cp.async.wait_group 0; st.shared.u32 [%own_s], 0; cp.async.wait_all;",
     },
-    "pending-at-exit": {"copy": f"{COPY} «cp.async.wait_all;»"},
+    "proxy-fence": {
+        "copied after a write": f"{FILL} «fence.proxy.async.shared::cta;» bar.sync 0; {SEND} {SENT}",
+        "a fence for the other space": f"{FILL} fence.proxy.async.global; bar.sync 0;"
+        f"«@%p7 fence.proxy.async;» {SEND} {SENT}",
+        "a fence before the barrier in one warp": f"{FILL} {FIRST_WARP} @%p0 fence.proxy.async;"
+        f"«@!%p0 fence.proxy.async;» bar.sync 0; {SEND} {SENT}",
+        "overwritten after a read": f"{READY} {FETCH} {wait()} ld.shared.u32 %r0, [%own_s];"
+        f"«fence.proxy.async;» bar.sync 0; {FETCH} {wait(1)}",
+        "global memory": "st.global.u32 [%own], %t; «fence.proxy.async.global;»"
+        f"{READY} {FETCH} {wait()}",
+    },
+    "mbarrier": {
+        "overwritten": f"{READY} «@%p7 mbarrier.inval.shared.b64 [%s+2048];»"
+        "@%p7 st.shared.u32 [%s+2052], 0;",
+        "initialised twice": f"{READY} «@%p7 mbarrier.inval.shared.b64 [%s+2048];» {MBARRIER}",
+        "a phase that none saw": f"{READY} {ARRIVE} «{wait()} bar.sync 0;» {ARRIVE}",
+        "a phase that can be missed": f"{READY} {ARRIVE} {wait()}"
+        f"«bar.sync 0;» {FIRST_WARP}"
+        "@!%p0 st.volatile.global.u32 [%a0], 1; LOOP: ld.volatile.global.u32 %r0, [%a0];"
+        f"setp.eq.u32 %p0, %r0, 0; @%p0 bra LOOP; {ARRIVE}",
+        "noComplete": f"{READY} «exit;»"
+        "@%p7 mbarrier.arrive.noComplete.shared.b64 %d0, [%s+2048], 1;",
+    },
+    "tensor-map": {
+        "not released": f"{MAP} «{RELEASE}» {ACQUIRE} mov.u32 %r9, 0; {BOX} {wait()}",
+        "not acquired": f"{MAP} {RELEASE} «{ACQUIRE}» mov.u32 %r9, 0; {BOX} {wait()}",
+        "changed since": f"{MAP} {RELEASE} {ACQUIRE} {MAP} {RELEASE} «{ACQUIRE}» mov.u32 %r9, 0;"
+        f"{BOX} {wait()}",
+    },
+    "pending-at-exit": {
+        "a bulk load": f"{READY} {FETCH} «{wait()}»",
+        "a bulk store": f"{FILL} {PUBLISH} {SEND} «{SOURCE_READ}»",
+        "copy": f"{COPY} «cp.async.wait_all;»",
+    },
     "divergence": {
         "uniform branch": "setp.lt.u32 %p0, %t, 5; «setp.lt.u32 %p0, %t, 32;»"
         "@%p0 bra.uni END; END:",
@@ -125,6 +220,9 @@ MISTAKES = {
         "cp.async.ca.shared.global [%own_s], [%own], 4, %r0; cp.async.wait_all;",
     },
     "deadlock": {
+        "too few bytes": f"{READY} {EXPECT} «{BULK}» {wait()}",
+        "too many bytes": f"{READY} «@%p7 mbarrier.expect_tx.shared.b64 [%s+2048], 128;» {BULK}"
+        f"{EXPECT.replace('256', '128')} {wait()}",
         "barriers": "shr.u32 %r0, %t, 5; «mov.u32 %r0, 1;» bar.sync %r0;",
         "waiting": "«atom.global.exch.b32 %r0, [%a0], 1;» LOOP: ld.volatile.global.u32 %r0, [%a0];"
         "setp.eq.u32 %p0, %r0, 0; @%p0 bra LOOP;",
@@ -135,7 +233,8 @@ MISTAKES = {
         "assertion": "«exit;» cvta.const.u64 %d0, table; call __assertfail, (%d0, %d0, 7, %d0, 1);"
     },
 }
-DECLARATIONS = """.const .align 4 .b8 table[4] = {110, 111, 0, 0};
+DECLARATIONS = """.global .align 128 .b8 map[128];
+.const .align 4 .b8 table[4] = {110, 111, 0, 0};
 .extern .func __assertfail(.param .b64 a, .param .b64 b, .param .b32 c,
     .param .b64 d, .param .b64 e);
 """
@@ -145,6 +244,8 @@ RULES = dict(
 
 
 def attempt(body, **options):
+    if re.search("mbarrier|bulk", body):
+        options["chip"] = "sm_90"
     return run(body, words(64), before=DECLARATIONS, block=64, patience=100_000, **options)
 
 

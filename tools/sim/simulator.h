@@ -66,6 +66,7 @@ typedef struct tw_sim_counts {
     uint64_t matrix_instructions;
     uint64_t matrix_multiply_adds;
     uint64_t async_copy_bytes;
+    uint64_t most_bytes_in_flight; /* to one block's shared memory, at any wait for some of them */
 } tw_sim_counts;
 
 /* Copies that have run, by their way. */

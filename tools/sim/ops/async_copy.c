@@ -1,7 +1,7 @@
 /* cp.async. The bytes move at once, but until the thread has waited for the copy, touching its
    destination is a fault. */
 #include "ops/tables.h"
-#include "run/memory.h"
+#include "run/mbarrier.h"
 
 static int size_of_copy(const sim_step *step)
 {
@@ -35,6 +35,11 @@ static void shorten(sim_access *load, uint32_t lengths[SIM_LANES])
     load->lengths = lengths;
 }
 
+static uint64_t bytes_of(const sim_copy *copy, sim_lanes lanes)
+{
+    return (uint64_t)copy->size * (uint64_t)__builtin_popcount(lanes);
+}
+
 static void start_copy(const sim_step *step)
 {
     sim_warp *warp = step->warp;
@@ -55,8 +60,8 @@ static void start_copy(const sim_step *step)
         copy.groups[l] = warp->open_groups[l];
     }
     TW_PUSH(&warp->launch->arena, &warp->copies, copy);
-    warp->launch->counts->async_copy_bytes +=
-        (uint64_t)size * (uint64_t)__builtin_popcount(copy.lanes);
+    warp->launch->counts->async_copy_bytes += bytes_of(&copy, copy.lanes);
+    warp->block->bytes_in_flight += bytes_of(&copy, copy.lanes);
 }
 
 static void commit_group(const sim_step *step)
@@ -69,13 +74,17 @@ static void complete_all_but(const sim_step *step, uint32_t newest_groups)
 {
     sim_warp *warp = step->warp;
     int kept = 0;
+    sim_count_wait(warp);
     for (int i = 0; i < warp->copies.count; i++) {
         sim_copy *copy = &warp->copies.items[i];
         sim_lanes done = 0;
         SIM_ALL_LANES (l)
             done |= warp->open_groups[l] - copy->groups[l] > newest_groups ? sim_lane_bits[l] : 0;
         done &= copy->lanes & step->lanes;
-        sim_shared_complete(warp, copy, done);
+        sim_shared_complete(warp, copy, done & ~copy->tracked);
+        warp->block->bytes_in_flight -= bytes_of(copy, done & ~copy->tracked);
+        if (done & copy->tracked && !sim_ticket_is_done(warp, copy->ticket))
+            warp->knows.groups[copy->ticket.queue] = copy->ticket.group;
         copy->lanes &= ~done;
         if (copy->lanes)
             warp->copies.items[kept++] = *copy;
@@ -94,13 +103,52 @@ static void wait_for_all(const sim_step *step)
     complete_all_but(step, 0);
 }
 
+/* From here on the ticket guards the destination, in place of the thread's own wait. */
+static uint64_t track_copies(const sim_step *step, sim_ticket ticket)
+{
+    sim_warp *warp = step->warp;
+    uint64_t bytes = 0;
+    int kept = 0;
+    for (int i = 0; i < warp->copies.count; i++) {
+        sim_copy *copy = &warp->copies.items[i];
+        sim_lanes lanes = copy->lanes & ~copy->tracked & step->lanes;
+        sim_shared_complete(warp, copy, lanes);
+        SIM_EACH_LANE (lane, lanes)
+            warp->block->async->writes[(copy->addresses[lane] - SIM_RESERVED_SHARED) / SIM_CHUNK] =
+                ticket;
+        bytes += bytes_of(copy, lanes);
+        copy->tracked |= lanes;
+        copy->ticket = lanes ? ticket : copy->ticket;
+        if (copy->lanes != copy->tracked || !sim_ticket_is_done(warp, copy->ticket))
+            warp->copies.items[kept++] = *copy;
+    }
+    warp->copies.count = kept;
+    return bytes;
+}
+
+static void arrive_after_copies(const sim_step *step)
+{
+    sim_queue *queue = sim_queue_find(step, SIM_QUEUE_COPIES, (uint32_t)step->warp->index);
+    sim_queue_join(step, queue);
+    sim_ticket ticket = sim_queue_commit(queue);
+    uint64_t bytes = track_copies(step, ticket);
+    sim_mbarrier_find(step, sim_first_lane(step->lanes), 0)->bytes_in_flight += bytes;
+    SIM_EACH_LANE (lane, step->lanes) {
+        sim_mbarrier *mbarrier = sim_mbarrier_find(step, lane, 0);
+        mbarrier->pending += !step->spelling->has[SIM_NO_INCREMENT];
+        sim_mbarrier_arrive_after(step, lane, mbarrier, ticket);
+    }
+}
+
 #define COPY "cp async ca|cg " SIM_SHARED_SPACES " global ?L2::cache_hint " SIM_PREFETCH
 
 const sim_form sim_async_copy_forms[] = {
-    {COPY, "[] [] #u32 policy", .execute = start_copy},
-    {COPY, "[] [] #u32 size policy", .execute = start_copy},
+    {COPY, "[] [global] #u32 policy", .execute = start_copy},
+    {COPY, "[] [global] #u32 size policy", .execute = start_copy},
     {"cp async commit_group", "", .execute = commit_group},
     {"cp async wait_group", "#u32", .execute = wait_for_groups},
     {"cp async wait_all", "", .execute = wait_for_all},
+    {"cp async mbarrier arrive ?noinc ?" SIM_SHARED_SPACES " b64", "[]",
+     .execute = arrive_after_copies},
     {0},
 };

@@ -53,6 +53,13 @@ static uint64_t update_float(const sim_spelling *s, uint64_t old, uint64_t b, bo
     return result;
 }
 
+uint64_t sim_atomic_result(const sim_spelling *s, uint64_t old, uint64_t b, uint64_t c,
+                           bool is_global)
+{
+    return sim_types[s->types[0]].kind == SIM_FLOAT ? update_float(s, old, b, is_global)
+                                                    : update_integer(s, old, b, c);
+}
+
 static void update_lane(sim_access *access, unsigned lane)
 {
     const sim_step *step = access->step;
@@ -65,9 +72,7 @@ static void update_lane(sim_access *access, unsigned lane)
         sim_copy_element(&old, access->data[lane] + at, size);
         uint64_t b = sim_input_get(step, 1 + i, lane);
         uint64_t c = s->mode == SIM_CAS ? sim_input_get(step, 2, lane) : 0;
-        uint64_t next = sim_types[s->types[0]].kind == SIM_FLOAT
-                            ? update_float(s, old, b, is_global)
-                            : update_integer(s, old, b, c);
+        uint64_t next = sim_atomic_result(s, old, b, c, is_global);
         sim_copy_element(access->places[lane] + at, &next, size);
         step->warp->launch->progress += is_global && (next ^ old) & sim_low_bits(s->bits);
     }

@@ -1,6 +1,7 @@
 /* Branches, calls and the ends of threads. */
 #include "ops/builtins.h"
 #include "ops/tables.h"
+#include "run/async.h"
 
 #include <string.h>
 
@@ -49,11 +50,14 @@ static void end_threads(const sim_step *step)
     sim_warp *warp = step->warp;
     for (int i = 0; i < warp->copies.count; i++) {
         const sim_copy *copy = &warp->copies.items[i];
-        if (copy->lanes & step->lanes)
-            sim_object(step, sim_first_lane(copy->lanes & step->lanes), SIM_RULE_PENDING_AT_EXIT,
+        sim_lanes lanes = copy->lanes & ~copy->tracked & step->lanes;
+        if (lanes)
+            sim_object(step, sim_first_lane(lanes), SIM_RULE_PENDING_AT_EXIT,
                        "the thread ends without having waited for the copy on PTX line %d",
                        copy->instruction->line);
     }
+    if (step->lanes == warp->live && warp->block->live_warps == 1U << warp->index)
+        sim_queues_check_at_exit(step);
     sim_warp_end_lanes(warp, step->lanes);
 }
 

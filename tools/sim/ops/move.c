@@ -70,6 +70,8 @@ SIM_SCALAR_OP(select_by_sign)
 
 static uint64_t window_of(sim_space space)
 {
+    if (space == SIM_PARAM)
+        return SIM_PARAMETER_WINDOW;
     return space == SIM_SHARED ? SIM_SHARED_WINDOW : space == SIM_LOCAL ? SIM_LOCAL_WINDOW : 0;
 }
 
@@ -82,7 +84,8 @@ SIM_VECTORISED static void convert_address(const sim_values *v)
 
 SIM_SCALAR_OP(is_in_space)
 {
-    return (in.a & (SIM_SHARED_WINDOW | SIM_LOCAL_WINDOW)) == window_of(s->space);
+    return (in.a & (SIM_SHARED_WINDOW | SIM_LOCAL_WINDOW | SIM_PARAMETER_WINDOW)) ==
+           window_of(s->space);
 }
 
 /* Time is the count of instructions: it advances, and is the same in every run. */
@@ -112,6 +115,7 @@ const sim_form sim_move_forms[] = {
     {"slct " MOVED " s32", "=0 0 0 1", .compute = select_by_sign, .spreading = SIM_MOVES_TWO},
     {"slct ?ftz " MOVED " f32", "=0 0 0 1", .compute = select_by_sign, .spreading = SIM_MOVES_TWO},
     {"cvta ?to global|const|local|" SIM_SHARED_SPACES " u64", "=0 &0", .compute = convert_address},
+    {"cvta ?to param|param::entry u64", "=0 &0", .compute = convert_address, .needs = {77, 0}},
     {"isspacep global|local|" SIM_SHARED_SPACES, "=pred u64", .compute = is_in_space},
     {POLICY, "=0", .execute = create_policy},
     {POLICY, "=0 f32", .execute = create_policy},

@@ -1,4 +1,5 @@
-/* Barriers and fences. Every access takes effect at once, so a fence has nothing to do. */
+/* Barriers and fences. Every access takes effect at once, so only a proxy fence has anything
+   to do. */
 #include "ops/tables.h"
 #include "run/order.h"
 
@@ -23,7 +24,16 @@ static void synchronise_warp(const sim_step *step)
 {
     sim_warp *warp = step->warp;
     sim_stamp now = sim_order_tick(warp->launch, warp->block);
-    warp->knows[warp->index] = now;
+    warp->knows.warps[warp->index] = now;
+}
+
+static void fence_async_proxy(const sim_step *step)
+{
+    sim_warp *warp = step->warp;
+    if (step->spelling->space != SIM_GLOBAL)
+        sim_order_fence(warp, warp->knows.fenced_shared);
+    if (step->spelling->space != SIM_SHARED)
+        sim_order_fence(warp, warp->knows.fenced_global);
 }
 
 static void sleep_briefly(const sim_step *step)
@@ -50,8 +60,10 @@ const sim_form sim_synchronisation_forms[] = {
     {"fence ?sc|acq_rel " SIM_SCOPES, "", .execute = sim_do_nothing},
     {"fence acquire|release " SIM_SCOPES, "", .execute = sim_do_nothing,
      .needs = {86, SIM_ONE_WAY_FENCES}},
-    {"fence proxy async ?global|shared::cta|shared::cluster", "", .execute = sim_do_nothing,
+    {"fence proxy async ?global|shared::cta|shared::cluster", "", .execute = fence_async_proxy,
      .needs = {80, SIM_ASYNC_PROXY}},
+    {"fence proxy alias", "", .execute = sim_do_nothing, .needs = {75, 0}},
+    {"fence mbarrier_init release cluster", "", .execute = sim_do_nothing, .needs = {80, 0}},
     {"griddepcontrol launch_dependents|wait", "", .execute = sim_do_nothing,
      .needs = {78, SIM_GRID_DEPENDENCIES}},
     {"nanosleep u32", "0", .execute = sleep_briefly},

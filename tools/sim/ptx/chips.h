@@ -27,7 +27,12 @@ typedef enum {
     SIM_TF32_SATURATION = 1 << 16,
     SIM_MICROSCALING_FORMATS = 1 << 17,
     SIM_F32_REDUX = 1 << 18,
-    SIM_WGMMA = 1 << 19
+    SIM_WGMMA = 1 << 19,
+    SIM_TMA = 1 << 26, /* with the forms of mbarrier that came with it */
+    SIM_TENSOR_MAP_EDITS = 1 << 27,
+    SIM_REGISTER_POOL = 1 << 28,
+    SIM_GATHER4 = 1 << 29,
+    SIM_SCATTER4 = 1 << 30
 } sim_feature;
 
 enum {

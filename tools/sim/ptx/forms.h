@@ -54,7 +54,9 @@ typedef enum {
        a type   by name; 0 to 3 for the instruction's own; `wide` for twice the first;
                 `size` for u32 or pred
        |pred    a second output that may be left out
-   or is one of `[]` for an address, `label`, `labels` for a list of branch targets, `carry` and
+   or is one of `[]` for an address in the instruction's space, `[shared]` or `[global]` for one in
+   another, `[box]` for a tensor map's with coordinates, `label`, `labels` for a list of branch
+   targets, `carry` and
    `=carry` for the flag that is not written out, and `policy`, present with L2::cache_hint. */
 typedef struct sim_form {
     const char *pattern;

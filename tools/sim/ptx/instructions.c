@@ -8,12 +8,6 @@
 /* Real instructions that the table lacks, so that they are not reported as misspellings. */
 static const char *const not_simulated[] = {"wgmma",
                                             "tcgen05",
-                                            "mbarrier",
-                                            "tensormap",
-                                            "setmaxnreg",
-                                            "cp.async.bulk",
-                                            "cp.reduce",
-                                            "cp.async.mbarrier",
                                             "barrier.cluster",
                                             "mapa",
                                             "getctarank",
@@ -40,6 +34,15 @@ static sim_term parse_term(sim_parser *p)
     return term;
 }
 
+static void parse_coordinates(sim_parser *p, sim_written *operand)
+{
+    sim_token_expect(p, "{");
+    do {
+        operand->terms[operand->count++] = parse_term(p);
+    } while (operand->count < TW_COUNT_OF(operand->terms) && sim_token_accept(p, ","));
+    sim_token_expect(p, "}");
+}
+
 static void parse_operand(sim_parser *p, sim_written *operand)
 {
     operand->shape = sim_token_accept(p, "{")   ? SIM_VECTOR
@@ -51,6 +54,8 @@ static void parse_operand(sim_parser *p, sim_written *operand)
             sim_parser_expected(p, "the end of the vector");
         operand->terms[operand->count++] = parse_term(p);
     } while (operand->shape == SIM_VECTOR && sim_token_accept(p, ","));
+    if (operand->shape == SIM_BRACKETED && sim_token_accept(p, ","))
+        parse_coordinates(p, operand);
     if (operand->shape != SIM_PLAIN) {
         sim_token_expect(p, operand->shape == SIM_VECTOR ? "}" : "]");
     } else if (sim_token_accept(p, "|")) {

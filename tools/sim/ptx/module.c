@@ -164,7 +164,9 @@ static void parse_tuning(sim_parser *p)
             uint32_t most[3];
             parse_extents(p, most);
             function->max_threads = (uint64_t)most[0] * most[1] * most[2];
-        } else if (sim_token_accept(p, ".minnctapersm") || sim_token_accept(p, ".maxnreg")) {
+        } else if (sim_token_accept(p, ".maxnreg")) {
+            p->function->max_registers = (int)sim_parse_count(p, INT16_MAX);
+        } else if (sim_token_accept(p, ".minnctapersm")) {
             sim_parse_count(p, INT32_MAX);
         } else if (sim_token_accept(p, ".pragma")) {
             skip_past(p, ";");

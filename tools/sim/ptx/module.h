@@ -160,6 +160,7 @@ typedef struct sim_function {
     uint64_t parameter_bytes;
     uint32_t required_block[3]; /* zeros if any will do */
     uint64_t max_threads;       /* 0 if not stated */
+    int max_registers;          /* likewise */
     uint64_t static_shared_bytes;
     TW_LIST(sim_extent) static_shared;
     uint32_t *shared_addresses; /* of each shared variable of the module; 0 if it is not used */

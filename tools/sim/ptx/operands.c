@@ -13,6 +13,9 @@ typedef struct sim_item {
     enum {
         VALUES,
         ADDRESS,
+        SHARED_ADDRESS,
+        GLOBAL_ADDRESS,
+        BOX,
         LABEL,
         LABELS,
         CARRY,
@@ -63,8 +66,15 @@ static sim_type type_named(const sim_spelling *s, sim_token name)
 
 static item read_item(const sim_spelling *s, const char **text)
 {
-    static const char *const kinds[] = {[ADDRESS] = "[]",  [LABEL] = "label",   [LABELS] = "labels",
-                                        [CARRY] = "carry", [POLICY] = "policy", [SIZE] = "size"};
+    static const char *const kinds[] = {[ADDRESS] = "[]",
+                                        [SHARED_ADDRESS] = "[shared]",
+                                        [GLOBAL_ADDRESS] = "[global]",
+                                        [BOX] = "[box]",
+                                        [LABEL] = "label",
+                                        [LABELS] = "labels",
+                                        [CARRY] = "carry",
+                                        [POLICY] = "policy",
+                                        [SIZE] = "size"};
     item it = {.is_output = take(text, '='), .length = 1};
     it.lingers = take(text, '+');
     it.may_negate = take(text, '!');
@@ -218,7 +228,7 @@ static bool bind_symbol(binder *b, sim_term term, sim_type type)
     return true;
 }
 
-static void bind_address(binder *b, const sim_written *written)
+static void bind_address(binder *b, const sim_written *written, sim_space space)
 {
     sim_parser *p = b->p;
     sim_instruction *instruction = b->instruction;
@@ -228,10 +238,6 @@ static void bind_address(binder *b, const sim_written *written)
         sim_parser_fail(p, instruction->line, "expected an address, as in [base+offset]");
     sim_operand operand = {.bits = 64, .offset = (int64_t)term.number.bits};
     const sim_symbol *symbol = find_declared(p, term.name);
-    /* Only a copy has a second address, and that is in global memory. */
-    sim_space space = instruction->input_count && instruction->spelling->has[SIM_GLOBAL]
-                          ? SIM_GLOBAL
-                          : instruction->space;
     if (symbol->kind == SIM_VARIABLE) {
         const sim_variable *variable = symbol->variable;
         if (space && space != (variable->is_parameter ? SIM_PARAM : variable->space))
@@ -254,6 +260,20 @@ static void bind_address(binder *b, const sim_written *written)
     int size = s->has[SIM_M8N8] ? 0 : s->bits / 8 * s->vector;
     if ((space == SIM_SHARED || space == SIM_GENERIC) && size && size < p->module->shared_grain)
         p->module->shared_grain = size;
+}
+
+static sim_space space_of_item(const sim_instruction *instruction, item it)
+{
+    if (it.kind == ADDRESS)
+        return instruction->space;
+    return it.kind == SHARED_ADDRESS ? SIM_SHARED : SIM_GLOBAL;
+}
+
+static void bind_box(binder *b, const sim_written *written)
+{
+    bind_address(b, written, SIM_GENERIC);
+    for (int i = 1; i < written->count; i++)
+        add(b, false, sim_operand_input(b->p, b->instruction->line, written->terms[i], SIM_S32));
 }
 
 static sim_type untyped(int bits)
@@ -326,7 +346,14 @@ void sim_operands_bind(sim_parser *p, sim_instruction *instruction, const sim_wr
             bind_label(&b, written++, it.kind == LABELS);
             break;
         case ADDRESS:
-            bind_address(&b, written++);
+        case SHARED_ADDRESS:
+        case GLOBAL_ADDRESS:
+            if (written->count > 1)
+                sim_parser_fail(p, instruction->line, "this address takes no coordinates");
+            bind_address(&b, written++, space_of_item(instruction, it));
+            break;
+        case BOX:
+            bind_box(&b, written++);
             break;
         case VALUES:
         case SIZE:

@@ -3,11 +3,7 @@
 #include "run/order.h"
 #include "run/registers.h"
 
-static void learn(sim_stamp *knows, const sim_stamp *news, int warp_count)
-{
-    for (int i = 0; i < warp_count; i++)
-        knows[i] = news[i] > knows[i] ? news[i] : knows[i];
-}
+#include <string.h>
 
 static void deliver_votes(sim_warp *warp, const sim_barrier *barrier)
 {
@@ -31,12 +27,13 @@ static void open_if_full(sim_launch *launch, sim_block *block, sim_barrier *barr
         block->settled = sim_order_tick(launch, block);
     SIM_EACH_LANE (index, barrier->waiting) {
         sim_warp *warp = &block->warps[index];
-        learn(warp->knows, barrier->knows, launch->warp_count);
+        sim_order_learn(warp, &warp->knows, &barrier->knows);
         if (warp->barrier->output_count)
             deliver_votes(warp, barrier);
         warp->barrier = NULL;
     }
-    *barrier = (sim_barrier){0};
+    memset(barrier, 0,
+           offsetof(sim_barrier, knows.groups) + (size_t)block->queue_count * sizeof(uint32_t));
 }
 
 void sim_barrier_arrive(const sim_step *step, uint32_t number, uint32_t threads, sim_lanes votes)
@@ -59,9 +56,7 @@ void sim_barrier_arrive(const sim_step *step, uint32_t number, uint32_t threads,
     barrier->arrived |= bit;
     barrier->votes += (uint32_t)__builtin_popcount(step->lanes);
     barrier->votes_for += (uint32_t)__builtin_popcount(votes & step->lanes);
-    sim_stamp now = sim_order_tick(launch, warp->block);
-    learn(barrier->knows, warp->knows, launch->warp_count);
-    barrier->knows[warp->index] = now;
+    sim_order_release(warp, &barrier->knows);
     if (!step->spelling->has[SIM_ARRIVE]) {
         barrier->waiting |= bit;
         warp->barrier = step->instruction;

@@ -1,5 +1,5 @@
 /* Sets up a block: its memory, and the slots that no instruction writes. */
-#include "run/memory.h"
+#include "run/async.h"
 #include "run/order.h"
 #include "run/registers.h"
 
@@ -152,6 +152,8 @@ static void start_warp(sim_warp *warp)
     warp->paths[0] = (sim_path){.next = request->kernel->begin, .lanes = warp->live};
     warp->path_count = 1;
     warp->has_polled = false;
+    warp->register_limit = 0;
+    warp->mbarrier = NULL;
     warp->copies.count = 0;
     memset(warp->undefined, 0xFF, slots * sizeof *warp->undefined);
     memset(warp->doubts, 0, slots * sizeof *warp->doubts);
@@ -169,7 +171,12 @@ void sim_block_start(sim_launch *launch, sim_block *block, uint64_t number)
     }
     block->live_warps = (uint32_t)sim_low_bits(launch->warp_count);
     /* What an earlier block read is now in the past, but what it wrote must be forgotten. */
-    block->settled = sim_order_tick(launch, block);
+    block->began = block->settled = sim_order_tick(launch, block);
+    block->time_outs = 0;
+    block->spare_registers = 0;
+    block->bytes_in_flight = 0;
+    if (block->async)
+        sim_async_forget(launch, block);
     memset(block->writers, 0, sim_shared_grains(launch) * sizeof *block->writers);
     for (int i = 0; i < SIM_BARRIERS; i++) {
         if (block->barriers[i].arrived)

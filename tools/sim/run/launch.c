@@ -1,6 +1,6 @@
 /* Schedules a grid. One block runs at a time, in order. While blocks wait for each other, more are
    made resident and take turns, up to as many as the device holds. */
-#include "run/state.h"
+#include "run/mbarrier.h"
 
 #include <fenv.h>
 #include <inttypes.h>
@@ -58,7 +58,7 @@ static bool run_each_warp(sim_launch *launch, sim_block *block)
     for (int i = 0; i < launch->warp_count; i++) {
         uint32_t place = (uint32_t)(order & 1 ? launch->warp_count - 1 - i : i) + order / 2;
         sim_warp *warp = &block->warps[place % (uint32_t)launch->warp_count];
-        if (warp->live && !warp->barrier) {
+        if (warp->live && !warp->barrier && !warp->mbarrier) {
             sim_warp_run(warp);
             any_ran = true;
         }
@@ -76,7 +76,7 @@ static void give_turn(scheduler *s, sim_block *block)
     block->has_polled = false;
     while (block->live_warps && block->idle_polls < TURN_IDLE_POLLS &&
            launch->counts->instructions - start < length) {
-        if (!run_each_warp(launch, block)) {
+        if (!run_each_warp(launch, block) && !sim_mbarriers_time_out(launch, block)) {
             sim_step step = where_it_stands(block);
             sim_fault(&step, sim_first_lane(step.lanes), SIM_RULE_DEADLOCK,
                       "every warp of the block waits at a barrier that cannot open");

@@ -18,6 +18,7 @@ typedef struct sim_region {
 #define SIM_DEVICE_ADDRESSES ((uint64_t)1 << 52)
 #define SIM_SHARED_WINDOW ((uint64_t)1 << 53)
 #define SIM_LOCAL_WINDOW ((uint64_t)1 << 54)
+#define SIM_PARAMETER_WINDOW ((uint64_t)1 << 55)
 
 typedef struct sim_settings {
     uint32_t waived; /* a bit for each sim_rule */

@@ -37,6 +37,24 @@ void sim_access_begin(sim_access *access, const sim_step *step, int input, sim_s
     add_offset(access->addresses, sim_input(step, input), operand);
 }
 
+uint64_t sim_lane_address(const sim_step *step, unsigned lane, int input)
+{
+    const sim_operand *operand = &step->instruction->inputs[input];
+    sim_require_defined(step, operand, "an address");
+    uint64_t address = sim_input_get(step, input, lane) + (uint64_t)operand->offset;
+    return address & sim_low_bits(operand->bits);
+}
+
+uint32_t sim_shared_address(const sim_step *step, unsigned lane, int input)
+{
+    uint64_t address = sim_lane_address(step, lane, input);
+    uint64_t window = step->instruction->space == SIM_GENERIC ? SIM_SHARED_WINDOW : 0;
+    if (address - window >= WINDOW_SIZE)
+        sim_fault(step, lane, SIM_RULE_OUT_OF_BOUNDS, "0x%" PRIx64 " is not in shared memory",
+                  address);
+    return (uint32_t)(address - window);
+}
+
 const char *sim_access_verb(const sim_access *access)
 {
     if (access->kind == SIM_UPDATE)
@@ -96,15 +114,15 @@ static void access_local(sim_access *access, sim_lanes lanes)
     }
 }
 
-static void access_parameters(sim_access *access)
+static void access_parameters(sim_access *access, sim_lanes lanes)
 {
     const sim_request *request = access->step->warp->launch->request;
     if (access->kind != SIM_LOAD) {
-        sim_object(access->step, sim_first_lane(access->lanes), SIM_RULE_READ_ONLY,
+        sim_object(access->step, sim_first_lane(lanes), SIM_RULE_READ_ONLY,
                    "this writes a parameter of the kernel");
         return;
     }
-    SIM_EACH_LANE (lane, access->lanes) {
+    SIM_EACH_LANE (lane, lanes) {
         if (is_within(access, lane, request->kernel->parameter_bytes, "the parameters"))
             sim_copy_bytes(access->data[lane], request->parameters + access->addresses[lane],
                            access->size);
@@ -128,7 +146,10 @@ static void access_generic(sim_access *access)
 {
     sim_lanes shared = enter_window(access, SIM_SHARED_WINDOW);
     sim_lanes local = enter_window(access, SIM_LOCAL_WINDOW);
-    sim_lanes global = access->lanes & ~(shared | local);
+    sim_lanes parameters = enter_window(access, SIM_PARAMETER_WINDOW);
+    sim_lanes global = access->lanes & ~(shared | local | parameters);
+    if (parameters)
+        access_parameters(access, parameters);
     if (shared)
         sim_shared_access(access, shared);
     if (local)
@@ -152,7 +173,7 @@ void sim_access_perform(sim_access *access)
     else if (access->space == SIM_LOCAL)
         access_local(access, access->lanes);
     else if (access->space == SIM_PARAM)
-        access_parameters(access);
+        access_parameters(access, access->lanes);
     else if (access->space == SIM_GENERIC)
         access_generic(access);
     else

@@ -38,6 +38,10 @@ typedef struct sim_access {
 void sim_access_begin(sim_access *access, const sim_step *step, int input, sim_space space,
                       sim_access_kind kind, int size);
 void sim_access_perform(sim_access *access);
+/* One lane's address, from one of the step's inputs. */
+uint64_t sim_lane_address(const sim_step *step, unsigned lane, int input);
+/* The same for one that must lie in shared memory, though the instruction may name no space. */
+uint32_t sim_shared_address(const sim_step *step, unsigned lane, int input);
 /* Reads a byte at a generic address for the driver's own functions, with no check for races. */
 uint8_t sim_memory_peek(const sim_step *step, unsigned lane, uint64_t address);
 
@@ -53,7 +57,11 @@ struct sim_witness *sim_witnesses_create(sim_launch *launch);
 void sim_witnesses_forget(sim_block *block);
 /* Looks for races within the block. Comes before the bytes are moved. */
 void sim_witnesses_check(const sim_access *access, sim_lanes lanes);
+/* The same for at most 16 bytes of a bulk copy. */
+void sim_witnesses_check_async(const sim_step *step, unsigned lane, sim_access_kind kind,
+                               uint64_t address, int size, sim_ticket ticket);
 
+void sim_shared_check_bounds(sim_access *access, sim_lanes lanes);
 void sim_shared_access(sim_access *access, sim_lanes lanes);
 /* The lanes have waited for the copy, which now counts as their own write. */
 void sim_shared_complete(const sim_warp *warp, const sim_copy *copy, sim_lanes lanes);

@@ -1,5 +1,6 @@
 /* Which accesses of a block's threads are ordered before which. A stamp holds a thread's number
-   below the block's time, which advances whenever threads synchronise. Only barriers order. */
+   below the block's time, which advances whenever threads synchronise. Barriers and mbarriers
+   order. */
 #ifndef TW_SIM_ORDER_H
 #define TW_SIM_ORDER_H
 
@@ -26,11 +27,18 @@ static inline bool sim_stamp_precedes(sim_stamp stamp, const sim_warp *warp, uns
     stamp &= ~SIM_STAMP_FLAGS;
     unsigned thread = stamp & SIM_STAMP_THREAD;
     return stamp < warp->block->settled || thread == (unsigned)warp->index * SIM_LANES + lane ||
-           stamp < warp->knows[thread / SIM_LANES];
+           stamp < warp->knows.warps[thread / SIM_LANES];
 }
 
 /* Advances the block's time and returns it. */
 sim_stamp sim_order_tick(sim_launch *launch, sim_block *block);
+
+/* `warp` is any of the block's. */
+void sim_order_learn(const sim_warp *warp, sim_knowledge *knowledge, const sim_knowledge *news);
+/* Adds all that the warp knows and has done so far. */
+void sim_order_release(const sim_warp *warp, sim_knowledge *knowledge);
+/* The warp fences all of that, by raising one of its own lists of stamps. */
+void sim_order_fence(const sim_warp *warp, sim_stamp fenced[SIM_MAX_WARPS]);
 
 /* Objects, under `rule` or the rule for one warp's lanes, that the lane `does` something to an
    address to which the stamp's thread `did` something. */

@@ -16,6 +16,9 @@
     X(GLOBAL_COLLISION, "global-collision", LAUNCH_FAILED, true) \
     X(WARP_RACE, "warp-race", LAUNCH_FAILED, true)               \
     X(ASYNC_COPY, "async-copy", LAUNCH_FAILED, true)             \
+    X(PROXY_FENCE, "proxy-fence", LAUNCH_FAILED, true)           \
+    X(MBARRIER, "mbarrier", LAUNCH_FAILED, true)                 \
+    X(TENSOR_MAP, "tensor-map", LAUNCH_FAILED, true)             \
     X(PENDING_AT_EXIT, "pending-at-exit", LAUNCH_FAILED, true)   \
     X(DIVERGENCE, "divergence", ILLEGAL_INSTRUCTION, true)       \
     X(BAD_OPERAND, "bad-operand", ILLEGAL_INSTRUCTION, false)    \

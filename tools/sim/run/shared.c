@@ -1,7 +1,7 @@
 /* Shared memory. Each grain remembers its last writer and two of its readers, chosen so that a
    writer who is not ordered after all the readers is not ordered after one of those two. So one
    run finds a race, in whatever order the warps happened to go. */
-#include "run/memory.h"
+#include "run/async.h"
 #include "run/order.h"
 
 #include <inttypes.h>
@@ -23,7 +23,7 @@ SIM_VECTORISED static sim_lanes lanes_outside(const sim_access *access, sim_exte
     return outside;
 }
 
-static void check_bounds(sim_access *access, sim_lanes lanes)
+void sim_shared_check_bounds(sim_access *access, sim_lanes lanes)
 {
     const sim_request *request = access->step->warp->launch->request;
     const sim_function *kernel = request->kernel;
@@ -238,8 +238,10 @@ SIM_VECTORISED static void store(sim_access *access, sim_lanes lanes, int grains
 void sim_shared_access(sim_access *access, sim_lanes lanes)
 {
     int grains = access->size >> access->step->warp->launch->grain_shift;
-    check_bounds(access, lanes);
+    sim_shared_check_bounds(access, lanes);
     lanes &= access->lanes;
+    if (access->step->warp->block->async)
+        sim_async_check_access(access, lanes);
     sim_shared_count(access, lanes);
     if (access->kind == SIM_LOAD)
         load(access, lanes, grains);

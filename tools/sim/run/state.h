@@ -9,6 +9,7 @@
 enum {
     SIM_MAX_WARPS = SIM_MAX_THREADS / SIM_LANES,
     SIM_BARRIERS = 16,
+    SIM_MAX_QUEUES = 256,
     SIM_SLOT_BYTES = 4 * SIM_LANES
 };
 
@@ -41,10 +42,19 @@ typedef struct sim_doubt {
     int line;         /* of the instruction that first read what was undefined; 0 if none has */
 } sim_doubt;
 
+/* A group of asynchronous work: see async.h. */
+typedef struct sim_ticket {
+    uint32_t group;
+    uint16_t queue;
+    int line; /* of an instruction in it */
+} sim_ticket;
+
 /* A cp.async that some lanes have not yet waited for. */
 typedef struct sim_copy {
     const sim_instruction *instruction;
     sim_lanes lanes;
+    sim_lanes tracked; /* by an mbarrier, which last gave them this ticket */
+    sim_ticket ticket;
     int size;
     uint32_t addresses[SIM_LANES];
     uint32_t groups[SIM_LANES];
@@ -53,12 +63,23 @@ typedef struct sim_copy {
 /* When, and by which thread, memory was touched: see order.h. */
 typedef uint32_t sim_stamp;
 
+/* What is ordered before all that a warp does next. */
+typedef struct sim_knowledge {
+    sim_stamp warps[SIM_MAX_WARPS]; /* what each did before this stamp */
+    /* The same, with a fence for the async proxy since. */
+    sim_stamp fenced_shared[SIM_MAX_WARPS];
+    sim_stamp fenced_global[SIM_MAX_WARPS];
+    uint32_t groups[SIM_MAX_QUEUES]; /* each queue's work, up to this group */
+} sim_knowledge;
+
 typedef struct sim_warp {
     struct sim_launch *launch;
     struct sim_block *block;
     int index;
     sim_lanes live;
 
+    int register_limit;   /* from setmaxnreg, or 0 */
+    int registers_wanted; /* from the block's spare ones, for which it waits */
     uint8_t *registers;
     sim_lanes *undefined; /* for each slot */
     sim_doubt *doubts;
@@ -68,16 +89,17 @@ typedef struct sim_warp {
 
     sim_path paths[SIM_LANES];
     int path_count;
-    sim_path *path;                 /* the one that runs */
-    bool must_choose;               /* which path runs next */
-    bool must_pause;                /* for other warps to run */
-    bool has_polled;                /* since the last backward jump */
-    uint64_t last_progress;         /* the launch's, at that jump */
-    uint64_t turn_ends;             /* at this count of the launch's instructions */
-    const sim_instruction *barrier; /* at which it waits */
+    sim_path *path;                      /* the one that runs */
+    bool must_choose;                    /* which path runs next */
+    bool must_pause;                     /* for other warps to run */
+    bool has_polled;                     /* since the last backward jump */
+    uint64_t last_progress;              /* the launch's, at that jump */
+    uint64_t turn_ends;                  /* at this count of the launch's instructions */
+    const sim_instruction *barrier;      /* at which it waits */
+    const struct sim_mbarrier *mbarrier; /* on which it sleeps, having tested it in vain */
+    const sim_instruction *mbarrier_wait;
 
-    /* What each warp did before this stamp is ordered before what this one does next. */
-    sim_stamp knows[SIM_MAX_WARPS];
+    sim_knowledge knows;
     TW_LIST(sim_copy) copies;
     uint32_t open_groups[SIM_LANES];
 } sim_warp;
@@ -88,7 +110,7 @@ typedef struct sim_barrier {
     uint32_t threads; /* that it waits for; 0 for all */
     uint32_t votes;
     uint32_t votes_for;
-    sim_stamp knows[SIM_MAX_WARPS];
+    sim_knowledge knows; /* last, as only the part in use is cleared */
 } sim_barrier;
 
 typedef struct sim_block {
@@ -100,6 +122,13 @@ typedef struct sim_block {
     bool has_polled;
     sim_barrier barriers[SIM_BARRIERS];
 
+    struct sim_async *async; /* NULL until it has a queue */
+    int queue_count;
+    int spare_registers;      /* for each lane of one warp */
+    uint32_t time_outs;       /* of waits for mbarriers, since one last ended a phase */
+    uint64_t bytes_in_flight; /* to shared memory */
+
+    sim_stamp began;
     sim_stamp now;
     sim_stamp settled; /* all before this is ordered before all that is to come */
     uint8_t *shared;
@@ -150,6 +179,14 @@ static inline sim_lanes sim_lane_bit(unsigned lane)
 static inline unsigned sim_first_lane(sim_lanes lanes)
 {
     return (unsigned)__builtin_ctz(lanes);
+}
+
+/* For a wait that ends some of the copies to shared memory, before it does. */
+static inline void sim_count_wait(const sim_warp *warp)
+{
+    tw_sim_counts *counts = warp->launch->counts;
+    if (warp->block->bytes_in_flight > counts->most_bytes_in_flight)
+        counts->most_bytes_in_flight = warp->block->bytes_in_flight;
 }
 
 /* rules.c */

@@ -1,7 +1,7 @@
 /* Races on global memory between the threads of one block. A small table remembers, for recently
    used pieces of 16 bytes, the last thread that read and the last that wrote. What it remembers
    did happen, so it can miss a race but never invents one. */
-#include "run/memory.h"
+#include "run/async.h"
 #include "run/order.h"
 
 enum {
@@ -18,6 +18,10 @@ typedef struct sim_witness {
     uint16_t bytes_written;
     int source_line; /* of the write */
     bool is_agreed;  /* several threads wrote the same, so a reader may be one of them */
+    bool is_reduced;
+    uint16_t bytes_copied_to;
+    sim_ticket copy_from; /* the last bulk copies */
+    sim_ticket copy_to;
 } sim_witness;
 
 sim_witness *sim_witnesses_create(sim_launch *launch)
@@ -30,15 +34,19 @@ void sim_witnesses_forget(sim_block *block)
     memset(block->witnesses, 0, TABLE_SIZE * sizeof *block->witnesses);
 }
 
-SIM_INLINE sim_witness *witness_of(const sim_access *access, unsigned lane)
+SIM_INLINE sim_witness *witness_at(const sim_block *block, uint64_t address)
 {
-    const sim_block *block = access->step->warp->block;
-    uint64_t piece = access->addresses[lane] / PIECE_BYTES;
+    uint64_t piece = address / PIECE_BYTES;
     uint64_t scattered = (piece >> TABLE_BITS) * UINT64_C(0x9E3779B97F4A7C15) >> (64 - TABLE_BITS);
     sim_witness *witness = &block->witnesses[(piece + scattered) % TABLE_SIZE];
     if (witness->piece != piece)
         *witness = (sim_witness){.piece = piece};
     return witness;
+}
+
+SIM_INLINE sim_witness *witness_of(const sim_access *access, unsigned lane)
+{
+    return witness_at(access->step->warp->block, access->addresses[lane]);
 }
 
 static bool conflicts(const sim_access *access, unsigned lane, sim_stamp stamp)
@@ -114,8 +122,44 @@ static void note_write(const sim_access *access, sim_lanes lanes, unsigned lane,
     witness->source_line = access->step->instruction->source.line;
 }
 
+static void check_copies(const sim_step *step, unsigned lane, sim_access_kind kind,
+                         uint64_t address, uint16_t bytes)
+{
+    const sim_witness *witness = witness_at(step->warp->block, address);
+    const char *does = kind == SIM_LOAD ? "reads" : "writes";
+    if (witness->bytes_copied_to & bytes && !(kind == SIM_UPDATE && witness->is_reduced) &&
+        !sim_ticket_is_done(step->warp, witness->copy_to))
+        sim_async_object(step, lane, does, SIM_GLOBAL, address, witness->copy_to, "writes");
+    if (kind != SIM_LOAD && !sim_ticket_is_done(step->warp, witness->copy_from))
+        sim_async_object(step, lane, does, SIM_GLOBAL, address, witness->copy_from, "reads");
+}
+
+void sim_witnesses_check_async(const sim_step *step, unsigned lane, sim_access_kind kind,
+                               uint64_t address, int size, sim_ticket ticket)
+{
+    sim_witness *witness = witness_at(step->warp->block, address);
+    uint16_t bytes = (uint16_t)(sim_low_bits(size) << address % PIECE_BYTES);
+    const char *does = kind == SIM_LOAD ? "reads" : "writes";
+    check_copies(step, lane, kind, address, bytes);
+    if (witness->bytes_written & bytes &&
+        !(kind == SIM_UPDATE && witness->writer & SIM_STAMP_STRONG))
+        sim_async_check_after(step, lane, does, SIM_GLOBAL, address, witness->writer, "wrote");
+    if (kind == SIM_LOAD) {
+        witness->copy_from = ticket;
+        return;
+    }
+    if (witness->bytes_read & bytes)
+        sim_async_check_after(step, lane, does, SIM_GLOBAL, address, witness->reader, "read");
+    witness->copy_to = ticket;
+    witness->bytes_copied_to = bytes;
+    witness->is_reduced = kind == SIM_UPDATE;
+}
+
 void sim_witnesses_check(const sim_access *access, sim_lanes lanes)
 {
+    SIM_EACH_LANE (lane, access->step->warp->block->async ? lanes : 0)
+        check_copies(access->step, lane, access->kind, access->addresses[lane],
+                     bytes_of(access, lane));
     if (access->kind == SIM_LOAD) {
         SIM_EACH_LANE (lane, lanes)
             check_and_note_read(access, lane);
