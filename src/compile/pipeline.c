@@ -58,6 +58,7 @@ static void lower_kernel(tw_compiler *c, void *data)
     tw_cpu_request request = {
         .features = job->options.features,
         .scalar_body = tw_front_scalar_body,
+        .checks_races = job->options.checks & TW_CHECK_RACES,
         .verify = tw_environment_wants_verification(),
         .keep_stages = job->keep_stages,
     };

@@ -3,6 +3,7 @@
 #include "cpu/llvm_text.h"
 #include "cpu/lower.h"
 #include "cpu/prepare.h"
+#include "cpu/watch.h"
 #include "ir/text.h"
 #include "ir/verify.h"
 
@@ -49,6 +50,8 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
     check_size(c, kernel->body, &(tally){0});
     kernel = tw_pass_checked(c, tw_pass_emulate_ptx(c, kernel), "emulate PTX", request->verify);
     kernel = tw_pass_checked(c, tw_pass_spell_blocks(c, kernel), "spell blocks", request->verify);
+    if (request->checks_races)
+        kernel = tw_pass_checked(c, tw_cpu_add_watches(c, kernel), "add watches", request->verify);
     bool sums_wait = tw_sums_can_wait(c, kernel);
     kernel = tw_pass_checked(c, tw_cpu_prepare(c, kernel), "prepare", request->verify);
     kernel = tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", request->verify);

@@ -9,6 +9,7 @@
 typedef struct tw_cpu_request {
     const tw_cpu_features *features;
     tw_body_supplier *scalar_body;
+    bool checks_races;
     bool verify;      /* check the IR after every step */
     bool keep_stages; /* fill in the texts of tw_cpu_output */
 } tw_cpu_request;

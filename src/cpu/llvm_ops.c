@@ -423,6 +423,7 @@ static const char *spell(const instruction *i)
     case TW_OP_BARRIER:
     case TW_OP_PRINT:
     case TW_OP_ASSERT:
+    case TW_OP_WATCH:
     case TW_OP_REDUCE:
     case TW_OP_SCAN:
     case TW_OP_MAP:

@@ -230,6 +230,9 @@ static void lower_single(tw_lowering *l, const tw_step *step, const tw_op *op)
     case TW_OP_PRINT:
         tw_lower_print(l, op);
         break;
+    case TW_OP_WATCH:
+        tw_lower_watch(l, op);
+        break;
     case TW_OP_ASSERT:
         tw_lower_fault(l, op);
         break;

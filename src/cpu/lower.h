@@ -44,6 +44,7 @@ void tw_lower_transpose(tw_lowering *l, const tw_op *op);
 void tw_lower_histogram(tw_lowering *l, const tw_op *op);
 void tw_lower_print(tw_lowering *l, const tw_op *op);
 void tw_lower_fault(tw_lowering *l, const tw_op *assertion);
+void tw_lower_watch(tw_lowering *l, const tw_op *watch);
 void tw_lower_spin(tw_lowering *l);
 void tw_lower_copy(tw_lowering *l, tw_area *to, tw_area *from);
 

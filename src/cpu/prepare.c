@@ -158,9 +158,7 @@ static void prepare_dot(tw_rewriter *r, const tw_op *op)
     r->copies[op->results[0]->id] = tw_ir_cast(r->b, sum, result);
 }
 
-/* Whether a load is in a loop that does nothing but look at memory between barriers. The barriers
-   are dropped here, and the loop would go with them. */
-static bool polls(const tw_op *load)
+bool tw_load_polls(const tw_op *load)
 {
     for (const tw_op *op = load->parent->owner; op; op = op->parent->owner) {
         if (op->code == TW_OP_WHILE)
@@ -171,6 +169,7 @@ static bool polls(const tw_op *load)
     return false;
 }
 
+/* The barriers are dropped here, and the loop would go with them. */
 static void prepare_poll(tw_rewriter *r, const tw_op *op)
 {
     tw_value **access = tw_rewrite_values(r, op->operands, op->operand_count);
@@ -180,7 +179,7 @@ static void prepare_poll(tw_rewriter *r, const tw_op *op)
 
 static void visit(tw_rewriter *r, const tw_op *op)
 {
-    if (op->code == TW_OP_LOAD && polls(op))
+    if (op->code == TW_OP_LOAD && tw_load_polls(op))
         prepare_poll(r, op);
     else if (op->code == TW_OP_LOAD || op->code == TW_OP_STORE)
         orient_access(r, op);

@@ -9,5 +9,7 @@
    - scalar atomics are on integers, or are fp32 or fp64 sums;
    - scans run forward, and products have dtypes that the routine takes. */
 tw_function *tw_cpu_prepare(tw_compiler *c, const tw_function *kernel);
+/* Whether a load is in a loop that does nothing but look at memory between barriers. */
+bool tw_load_polls(const tw_op *load);
 
 #endif

@@ -146,11 +146,47 @@ void tw_lower_fault(tw_lowering *l, const tw_op *assertion)
     leave(l);
 }
 
-void tw_lower_spin(tw_lowering *l)
+static void leave_unless_zero(tw_lowering *l, tw_value *answer)
 {
-    tw_value *faulted =
-        tw_emit_with(l, TW_OP_NE, tw_emit_call(l, "tw_cpu_spin", &l->context, 1, true), 0);
+    tw_value *faulted = tw_emit_with(l, TW_OP_NE, answer, 0);
     tw_ir_open(l->b, false);
     leave(l);
     tw_emit_branch_end(l, faulted, true, NULL, NULL, 0);
+}
+
+/* Scalars go at the end of the record area. */
+static tw_value *watched_data(tw_lowering *l, const tw_op *watch, int position)
+{
+    if (position >= watch->operand_count)
+        return tw_ir_constant(l->b, tw_type_pointer(TW_U8), 0);
+    const tw_value *value = watch->operands[position];
+    if (value->type.rank > 0)
+        return tw_emit_tile(l, value);
+    int64_t offset = TW_RECORD_BYTES - (position + 1) * (int64_t)sizeof(int64_t);
+    tw_value *place = tw_emit_scratch(l, offset, value->type.dtype);
+    tw_emit_write(l, place, l->scalars[value->id]);
+    return place;
+}
+
+void tw_lower_watch(tw_lowering *l, const tw_op *watch)
+{
+    tw_type pointers = watch->operands[TW_ACCESS_POINTER]->type;
+    tw_value *fields[] = {
+        emit_string(l, watch->text),
+        tw_emit_index(l, watch->attributes[0]),
+        tw_emit_index(l, watch->attributes[1]),
+        tw_emit_index(l, (int64_t)tw_dtype_size(pointers.pointee)),
+        tw_emit_index(l, tw_type_count(pointers)),
+        watched_data(l, watch, TW_ACCESS_POINTER),
+        watched_data(l, watch, TW_ACCESS_MASK),
+        watched_data(l, watch, TW_ACCESS_VALUE),
+    };
+    tw_value *arguments[] = {l->context, tw_emit_record(l, fields, TW_COUNT_OF(fields))};
+    leave_unless_zero(l, tw_emit_call(l, "tw_cpu_watch", arguments, 2, true));
+    l->image->watches = true;
+}
+
+void tw_lower_spin(tw_lowering *l)
+{
+    leave_unless_zero(l, tw_emit_call(l, "tw_cpu_spin", &l->context, 1, true));
 }

@@ -87,6 +87,28 @@ void tw_cpu_fault(tw_cpu_context *context, const char *message, int64_t x, int64
 void tw_cpu_checked_fault(tw_cpu_context *context, const char *site, int64_t x, int64_t y,
                           int64_t z, const int64_t *details);
 
+typedef enum tw_watch_trait {
+    TW_WATCH_MAY_RACE = 1 << 0,
+    TW_WATCH_OBSERVES = 1 << 1, /* an atomic whose result is used */
+    TW_WATCH_ACQUIRES = 1 << 2,
+    TW_WATCH_RELEASES = 1 << 3
+} tw_watch_trait;
+
+/* An access that is about to happen; every field takes eight bytes. */
+typedef struct tw_watched {
+    const char *site;
+    int64_t kind;   /* a tw_fault_kind */
+    int64_t traits; /* of tw_watch_trait */
+    int64_t size;   /* of an element */
+    int64_t count;  /* of lanes, in each of the three below */
+    const char *const *addresses;
+    const uint8_t *mask;
+    const char *values; /* what a store writes or a compare-and-swap expects, else NULL */
+} tw_watched;
+
+/* Looks for a race. Returns nonzero once the launch has faulted, and the program then ends. */
+int64_t tw_cpu_watch(tw_cpu_context *context, const tw_watched *access);
+
 /* One operand of a print, dense and row-major; every field takes eight bytes. */
 typedef struct tw_printed {
     const char *prefix;

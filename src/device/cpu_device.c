@@ -4,6 +4,7 @@
 #include "device/device.h"
 #include "device/launch.h"
 #include "device/loader.h"
+#include "device/races/races.h"
 #include "device/system.h"
 
 #include <inttypes.h>
@@ -81,7 +82,8 @@ static void record_time(const tw_program *program, float measured)
 static bool cpu_is_brief(const tw_program *program, const int32_t grid[3])
 {
     float programs = (float)grid[0] * (float)grid[1] * (float)grid[2];
-    return !program->image.waits && programs * expected_time(program) < BRIEF;
+    return !program->image.waits && !program->image.watches &&
+           programs * expected_time(program) < BRIEF;
 }
 
 static int threads_for(uint64_t programs, float each)
@@ -123,7 +125,9 @@ static float run_independent(const tw_program *program, tw_visit *visit, uint64_
 static void run_slab(const tw_program *program, tw_visit *visit, uint64_t count)
 {
     const cpu_program *state = program->state;
-    if (count <= state->untimed_programs)
+    if (program->image.watches && program->image.waits)
+        tw_queue_run(visit, count, 1);
+    else if (count <= state->untimed_programs || program->image.watches)
         tw_visit_run(visit, 0, count);
     else if (program->image.waits)
         record_time(program,
@@ -156,6 +160,15 @@ static tw_status report_fault(const char *name, const tw_launch_fault *fault)
                    fault->message, program[0], program[1], program[2], name);
 }
 
+static tw_status run_watched(const tw_program *program, tw_launch *launch, tw_visit *visit)
+{
+    tw_status status = tw_races_begin(launch, program->image.name);
+    if (status != TW_OK)
+        return status;
+    run_grid(program, launch, visit);
+    return tw_races_end(launch);
+}
+
 static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments,
                             const tw_placement *place)
 {
@@ -174,8 +187,14 @@ static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const ui
         return tw_fail(TW_ERROR_MEMORY,
                        "%s: out of memory for %" PRIu64 " bytes of scratch; use smaller tiles",
                        program->image.name, launch.scratch_size);
-    run_grid(program, &launch, &visit);
+    tw_status status = TW_OK;
+    if (program->image.watches)
+        status = run_watched(program, &launch, &visit);
+    else
+        run_grid(program, &launch, &visit);
     tw_visit_end(&visit);
+    if (status != TW_OK)
+        return status;
     return tw_launch_has_failed(&launch) ? report_fault(program->image.name, &launch.fault) : TW_OK;
 }
 

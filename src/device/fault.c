@@ -149,6 +149,37 @@ TW_PRINTF(2, 3) static tw_status fail_at(const tw_fault_site *site, const char *
     return TW_ERROR_FAULT;
 }
 
+/* "softmax.py:8:5" */
+static phrase describe_position(const tw_fault_site *site)
+{
+    phrase position = {""};
+    append(&position, "%s:%d:%d", site->file, site->line, site->column);
+    return position;
+}
+
+static tw_status report_nan(const report *store)
+{
+    int64_t birth = store->details[TW_DETAIL_BIRTH];
+    for (const char *at = store->site.text; *at;) {
+        int first = read_number(&at);
+        int end = read_number(&at);
+        int size = read_number(&at);
+        const char *text = at;
+        at += strnlen(at, (size_t)size);
+        if (birth < first || birth >= end)
+            continue;
+        int64_t details[TW_DETAIL_COUNT] = {[TW_DETAIL_LANE] = birth - first};
+        report place = {.program = store->program, .details = details};
+        read_site(text, &place);
+        place.site.kernel = store->site.kernel;
+        return fail_at(&place.site, "%.*s %s, on its way to the store at %s (in %s)",
+                       (int)(at - place.site.text), place.site.text,
+                       place.site.kind == TW_FAULT_NAN ? "made a NaN" : "read a NaN from memory",
+                       describe_position(&store->site).text, describe_place(&place).text);
+    }
+    return fail_at(&store->site, "store of a NaN (in %s)", describe_place(store).text);
+}
+
 tw_status tw_fault_report(const char *site_text, const int64_t program[3],
                           const int64_t details[TW_DETAIL_COUNT])
 {
@@ -156,6 +187,8 @@ tw_status tw_fault_report(const char *site_text, const int64_t program[3],
         [TW_FAULT_LOAD] = "load", [TW_FAULT_STORE] = "store", [TW_FAULT_ATOMIC] = "atomic"};
     report r = {.program = program, .details = details};
     read_site(site_text, &r);
+    if (r.site.kind == TW_FAULT_NAN)
+        return report_nan(&r);
     phrase place = describe_place(&r);
     if (r.site.kind == TW_FAULT_ASSERTION)
         return fail_at(&r.site, "assertion failed%s%.*s (in %s)", *r.site.text ? ": " : "",
@@ -170,4 +203,52 @@ tw_status tw_fault_report(const char *site_text, const int64_t program[3],
                    "int64, or set wide_addresses",
                    r.site.kind == TW_FAULT_ATOMIC ? "n" : "", accesses[r.site.kind], origin.text,
                    offset.text, place.text);
+}
+
+/* Of the arguments that the site's pointer may come from, takes the nearest that holds the address.
+   Fills in the offset and extent, and returns such words as "store to 'out'". */
+static phrase locate(const tw_fault_site *site, uintptr_t address, const uint64_t *arguments,
+                     int64_t details[TW_DETAIL_COUNT])
+{
+    static const char *const accesses[] = {[TW_FAULT_LOAD] = "load from",
+                                           [TW_FAULT_STORE] = "store to",
+                                           [TW_FAULT_ATOMIC] = "atomic on"};
+    phrase words = {""};
+    for (const char *at = site->text; *at;) {
+        int64_t offset = (int64_t)(address - arguments[read_number(&at)]);
+        const int64_t *extent = (const int64_t *)&arguments[read_number(&at)];
+        int size = (int)strcspn(at, " ");
+        /* As unsigned numbers, offsets below an argument's address come last. */
+        bool is_nearer = !*words.text || (uint64_t)offset < (uint64_t)details[TW_DETAIL_OFFSET];
+        if (extent[0] <= offset && offset < extent[1] && is_nearer) {
+            details[TW_DETAIL_OFFSET] = details[TW_DETAIL_EXACT] = offset;
+            details[TW_DETAIL_BEGIN] = extent[0];
+            details[TW_DETAIL_END] = extent[1];
+            words = (phrase){""};
+            append(&words, "%s '%.*s'", accesses[site->kind], size, at);
+        }
+        at += size + (at[size] != '\0');
+    }
+    if (!*words.text)
+        append(&words, "%s address %#" PRIxPTR, accesses[site->kind], address);
+    return words;
+}
+
+tw_status tw_race_report(const tw_race *race, const uint64_t *arguments)
+{
+    int64_t details[TW_DETAIL_COUNT] = {
+        [TW_DETAIL_LANE] = race->lane, [TW_DETAIL_END] = TW_UNBOUNDED};
+    report stopped = {.program = race->stopped.program, .details = details};
+    report earlier = {.program = race->earlier.program};
+    read_site(race->stopped.site, &stopped);
+    read_site(race->earlier.site, &earlier);
+    phrase access = locate(&stopped.site, race->address, arguments, details);
+    phrase rival =
+        locate(&earlier.site, race->shared_byte, arguments, (int64_t[TW_DETAIL_COUNT]){0});
+    return fail_at(&stopped.site,
+                   "%s races with the %s at %s in program (%" PRId64 ", %" PRId64 ", %" PRId64
+                   "): %s (in %s)",
+                   access.text, rival.text, describe_position(&earlier.site).text,
+                   earlier.program[0], earlier.program[1], earlier.program[2],
+                   describe_offset(&stopped).text, describe_place(&stopped).text);
 }

@@ -18,10 +18,11 @@ typedef enum tw_fault_kind {
     TW_FAULT_ASSERTION,
     TW_FAULT_LOAD,
     TW_FAULT_STORE,
-    TW_FAULT_ATOMIC
+    TW_FAULT_ATOMIC,
+    TW_FAULT_NAN /* a store of one, or among its birthplaces an op that may make one */
 } tw_fault_kind;
 
-/* An assertion has only the first. */
+/* An assertion has only the first, and a NaN the first and its birth. */
 typedef enum tw_fault_detail {
     TW_DETAIL_LANE,   /* in row-major order */
     TW_DETAIL_OFFSET, /* in bytes from the argument's address, as the next three are */
@@ -29,7 +30,8 @@ typedef enum tw_fault_detail {
     TW_DETAIL_BEGIN,
     TW_DETAIL_END,
     TW_DETAIL_ORIGIN, /* the argument's slot, or TW_NO_ORIGIN */
-    TW_DETAIL_COUNT
+    TW_DETAIL_COUNT,
+    TW_DETAIL_BIRTH = TW_DETAIL_OFFSET
 } tw_fault_detail;
 
 typedef struct tw_fault_site {
@@ -41,12 +43,31 @@ typedef struct tw_fault_site {
     int shape[TW_SITE_MAX_RANK];
     const char *kernel;
     const char *file;
-    const char *text; /* an assertion's message, or "SLOT=NAME " for each possible origin */
+    /* For an assertion, its message. For an access, "SLOT=NAME " for each possible origin, or in a
+       race "SLOT,SLOT_OF_EXTENT=NAME ". For a NaN, "FIRST END SIZE SITE" for each birthplace: its
+       lanes have the births from FIRST up to END, and its own text is the name of its op. */
+    const char *text;
 } tw_fault_site;
 
 const char *tw_fault_site_text(tw_compiler *c, const tw_fault_site *site);
 /* Records the fault as the thread's error, and returns TW_ERROR_FAULT. */
 tw_status tw_fault_report(const char *site_text, const int64_t program[3],
                           const int64_t details[TW_DETAIL_COUNT]);
+
+typedef struct tw_race_side {
+    const char *site;
+    int64_t program[3];
+} tw_race_side;
+
+typedef struct tw_race {
+    tw_race_side stopped; /* the access that did not happen */
+    tw_race_side earlier;
+    int64_t lane; /* these two are the stopped one's */
+    uintptr_t address;
+    uintptr_t shared_byte;
+} tw_race;
+
+/* As tw_fault_report. `arguments` are the launch's slots. */
+tw_status tw_race_report(const tw_race *race, const uint64_t *arguments);
 
 #endif

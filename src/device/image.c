@@ -30,6 +30,7 @@ enum {
 enum {
     FLAG_WORK_VARIES = 1,
     FLAG_WAITS = 2,
+    FLAG_WATCHES = 4,
     HEADER_SIZE = FIELD_COUNT * sizeof(uint64_t),
     CHECKSUM_SIZE = sizeof(uint64_t)
 };
@@ -50,8 +51,8 @@ tw_status tw_image_serialise(const tw_image *image, void **blob, size_t *size)
     const uint64_t header[FIELD_COUNT] = {
         [FIELD_MAGIC] = IMAGE_MAGIC,
         [FIELD_VERSION] = IMAGE_VERSION,
-        [FIELD_FLAGS] =
-            (image->work_varies ? FLAG_WORK_VARIES : 0) | (image->waits ? FLAG_WAITS : 0),
+        [FIELD_FLAGS] = (image->work_varies ? FLAG_WORK_VARIES : 0) |
+                        (image->waits ? FLAG_WAITS : 0) | (image->watches ? FLAG_WATCHES : 0),
         [FIELD_SCRATCH_SIZE] = image->scratch_size,
         [FIELD_WORK] = image->work,
         [FIELD_PARAMETER_COUNT] = (uint64_t)image->parameter_count,
@@ -90,7 +91,7 @@ static tw_status read_body(const uint64_t *header, const unsigned char *body, si
     if (count > INT_MAX || name_size > size || code_size > size ||
         count * sizeof(tw_image_parameter) + name_size + code_size != size)
         return damaged("its parts do not add up to its size");
-    if (header[FIELD_FLAGS] & ~(uint64_t)(FLAG_WORK_VARIES | FLAG_WAITS))
+    if (header[FIELD_FLAGS] & ~(uint64_t)(FLAG_WORK_VARIES | FLAG_WAITS | FLAG_WATCHES))
         return damaged("it has unknown flags");
 
     const unsigned char *name = body + count * sizeof(tw_image_parameter);
@@ -109,6 +110,7 @@ static tw_status read_body(const uint64_t *header, const unsigned char *body, si
         .work = header[FIELD_WORK],
         .work_varies = header[FIELD_FLAGS] & FLAG_WORK_VARIES,
         .waits = header[FIELD_FLAGS] & FLAG_WAITS,
+        .watches = header[FIELD_FLAGS] & FLAG_WATCHES,
         .code = name + name_size,
         .code_size = code_size,
     };

@@ -18,6 +18,7 @@ typedef struct tw_image {
     uint64_t work;         /* a rough count of one program's vector instructions */
     bool work_varies;      /* it has loops with run-time bounds, counted as one trip each */
     bool waits;            /* a program may wait for another */
+    bool watches;          /* it shows its accesses to the race checker */
     const void *code;      /* a relocatable ELF object, or a packed tw_cuda_code */
     size_t code_size;
 } tw_image;

@@ -46,6 +46,7 @@ static const struct {
     IMPORT(tw_cpu_spin),
     IMPORT(tw_cpu_fault),
     IMPORT(tw_cpu_checked_fault),
+    IMPORT(tw_cpu_watch),
     IMPORT(tw_cpu_print),
     IMPORT(memcpy),
     IMPORT(memmove),

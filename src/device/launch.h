@@ -28,6 +28,7 @@ typedef struct tw_launch {
     uint64_t scratch_size;
     int64_t first_z;        /* a grid too large to number is run as several slabs of z */
     struct tw_queue *queue; /* NULL unless programs may wait for each other */
+    struct tw_races *races; /* NULL unless they are checked */
     tw_launch_fault fault;
 } tw_launch;
 

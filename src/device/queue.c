@@ -5,6 +5,7 @@
    stuck, they must be waiting for a program that has no thread, and more threads are started. */
 #include "device/launch.h"
 #include "device/processor.h"
+#include "device/races/races.h"
 #include "device/system.h"
 
 #include <pthread.h>
@@ -155,9 +156,12 @@ int64_t tw_cpu_spin(tw_cpu_context *context)
     if (++worker->wait.trips % TRIPS_PER_YIELD != 0) {
         tw_processor_pause();
     } else {
+        struct tw_watched_program *paused = launch->races ? tw_races_give_way(launch->races) : NULL;
         if (launch->queue)
             watch_progress(launch->queue, &worker->wait);
         tw_thread_yield();
+        if (paused)
+            tw_races_resume(launch->races, paused);
     }
     return tw_launch_has_failed(launch);
 }

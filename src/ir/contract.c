@@ -321,6 +321,15 @@ static const char *check_assert(const tw_op *op)
     return NULL;
 }
 
+static const char *check_watch(const tw_op *op)
+{
+    REQUIRE(op->operand_count == 2 || op->operand_count == 3, "it needs two or three operands");
+    REQUIRE(operand(op, 0).dtype == TW_POINTER && operand(op, 1).dtype == TW_BOOL &&
+                all_have_shape(operands_from(op, 1), operand(op, 0)),
+            "it needs pointers and a mask, and all in one shape");
+    return NULL;
+}
+
 static const char *check_asm(const tw_op *op)
 {
     REQUIRE(op->result_count > 0 && strchr(op->text, '\n'), "it needs a result and constraints");
@@ -590,6 +599,8 @@ static const char *check_row(const tw_op *op)
         return NULL;
     case TW_OP_ASSERT:
         return check_assert(op);
+    case TW_OP_WATCH:
+        return check_watch(op);
     case TW_OP_REDUCE:
     case TW_OP_SCAN:
         return check_combiner(op);
@@ -631,7 +642,7 @@ static bool is_asm(tw_opcode code)
 static bool takes_text(tw_opcode code)
 {
     return code == TW_OP_MATH || code == TW_OP_PRINT || code == TW_OP_ASSERT ||
-           code == TW_OP_STRING || code == TW_OP_CALL || is_asm(code);
+           code == TW_OP_WATCH || code == TW_OP_STRING || code == TW_OP_CALL || is_asm(code);
 }
 
 static bool gives_nothing(tw_opcode code)
@@ -639,7 +650,7 @@ static bool gives_nothing(tw_opcode code)
     return code == TW_OP_STORE || code == TW_OP_WRITE || code == TW_OP_STREAM ||
            code == TW_OP_BARRIER || code == TW_OP_PRINT || code == TW_OP_ASSERT ||
            code == TW_OP_LEAVE || code == TW_OP_BLOCK_STORE || code == TW_OP_BLOCK_ATOMIC ||
-           code == TW_OP_PREFETCH;
+           code == TW_OP_PREFETCH || code == TW_OP_WATCH;
 }
 
 const char *tw_contract_fault(const tw_op *op)

@@ -112,6 +112,9 @@ typedef enum tw_op_trait {
     /* "message" condition, details... A false lane ends the launch with a fault. With details,    \
        i64 values of the same shape, the message is a site and the fault as in device/fault.h. */  \
     X(ASSERT,        "assert",        TW_ANY_COUNT, 0, 0, TW_ORDERS)                               \
+    /* "site" pointer, mask, and perhaps values [tw_fault_kind, tw_watch_trait]. Shows the next    \
+       access to the race checker, as tw_watched has it. Only the CPU back end makes one. */       \
+    X(WATCH,         "watch",         TW_ANY_COUNT, 2, 0, TW_ORDERS)                               \
                                                                                                    \
     /* value, base, then the i64 length, stride and offset of each axis. Accesses the block at the \
        offsets of a strided tensor, leaving out what lies beyond either end of an axis. The base   \

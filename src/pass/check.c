@@ -3,10 +3,10 @@
    ops, nearly always shows as much; its lanes are looked at only if not. Runs before any folding.
  */
 #include "base/text.h"
-#include "device/fault.h"
 #include "pass/alias.h"
 #include "pass/live_range.h"
 #include "pass/pass.h"
+#include "pass/sites.h"
 
 typedef struct {
     tw_tracer tracer;
@@ -15,27 +15,7 @@ typedef struct {
     const bool *is_dropped; /* by the id of a load's result */
 } checker;
 
-_Static_assert((int)TW_SITE_MAX_RANK == (int)TW_MAX_RANK, "a site holds any shape");
 _Static_assert(offsetof(checker, tracer) == 0, "tracing takes the rewriter's state for its own");
-
-static tw_fault_site site_of(const checker *k, const tw_op *op, tw_fault_kind kind)
-{
-    const tw_loc *loc = tw_loc_outside_prelude(op->loc);
-    tw_type type = op->operands[0]->type;
-    tw_fault_site site = {
-        .kind = kind,
-        .kernel = k->kernel->name,
-        .file = loc ? loc->file : "",
-        .line = loc ? loc->line : 0,
-        .column = loc ? loc->column : 0,
-        .element_size = (int)tw_dtype_size(type.pointee),
-        .rank = type.rank,
-        .text = op->text,
-    };
-    for (int i = 0; i < type.rank; i++)
-        site.shape[i] = type.shape[i];
-    return site;
-}
 
 /* Only those that the pointer may come from are spelled out. */
 static const char *argument_names(tw_compiler *c, const checker *k, const tw_value *pointer)
@@ -49,31 +29,6 @@ static const char *argument_names(tw_compiler *c, const checker *k, const tw_val
     return tw_text_string(&names);
 }
 
-/* `details` has room for the lane, which comes first. */
-static void append_assertion(tw_builder *b, const tw_fault_site *site, tw_value *holds,
-                             tw_value **details, int count)
-{
-    tw_value *lanes = tw_ir_iota(b, (int32_t)tw_type_count(holds->type));
-    details[TW_DETAIL_LANE] = tw_ir_cast(b, tw_ir_reshape(b, lanes, holds->type), TW_I64);
-    tw_value *operands[1 + TW_DETAIL_COUNT] = {holds};
-    for (int i = 0; i < count; i++)
-        operands[1 + i] = details[i];
-    tw_op_spec spec = {
-        .code = TW_OP_ASSERT,
-        .operands = operands,
-        .operand_count = 1 + count,
-        .text = tw_fault_site_text(b->c, site),
-    };
-    tw_ir_append(b, &spec);
-}
-
-static tw_fault_kind kind_of(const tw_op *access)
-{
-    if (access->code == TW_OP_LOAD)
-        return TW_FAULT_LOAD;
-    return access->code == TW_OP_STORE ? TW_FAULT_STORE : TW_FAULT_ATOMIC;
-}
-
 static int64_t element_size(const tw_op *access)
 {
     return (int64_t)tw_dtype_size(access->operands[TW_ACCESS_POINTER]->type.pointee);
@@ -81,6 +36,7 @@ static int64_t element_size(const tw_op *access)
 
 static void check_lanes(tw_rewriter *r, const tw_op *op)
 {
+    const checker *k = r->state;
     tw_builder *b = r->b;
     const tw_value *pointer = op->operands[TW_ACCESS_POINTER];
     tw_trace trace = tw_trace_of(r, pointer);
@@ -101,10 +57,10 @@ static void check_lanes(tw_rewriter *r, const tw_op *op)
         [TW_DETAIL_END] = trace.shadows[TW_SHADOW_END],
         [TW_DETAIL_ORIGIN] = trace.shadows[TW_SHADOW_ORIGIN],
     };
-    tw_fault_site site = site_of(r->state, op, kind_of(op));
-    site.text = argument_names(b->c, r->state, pointer);
-    append_assertion(b, &site, tw_ir_binary(b, TW_OP_OR, is_right, is_masked), details,
-                     TW_DETAIL_COUNT);
+    tw_fault_site site = tw_site_of(k->kernel, op, pointer->type, tw_access_fault_kind(op));
+    site.text = argument_names(b->c, k, pointer);
+    tw_site_assert(b, &site, tw_ir_binary(b, TW_OP_OR, is_right, is_masked), details,
+                   TW_DETAIL_COUNT);
 }
 
 static tw_value *is_plainly_right(tw_rewriter *r, const tw_op *op)
@@ -131,9 +87,9 @@ static void check_range_then_lanes(tw_rewriter *r, const tw_op *op)
 static void visit(tw_rewriter *r, const tw_op *op)
 {
     const checker *k = r->state;
-    if (op->code == TW_OP_ASSERT) {
-        tw_fault_site site = site_of(k, op, TW_FAULT_ASSERTION);
-        append_assertion(r->b, &site, tw_rewrite_operand(r, op, 0), (tw_value *[1]){0}, 1);
+    if (op->code == TW_OP_ASSERT && op->operand_count == 1) {
+        tw_fault_site site = tw_site_of(k->kernel, op, op->operands[0]->type, TW_FAULT_ASSERTION);
+        tw_site_assert(r->b, &site, tw_rewrite_operand(r, op, 0), (tw_value *[1]){0}, 1);
         return;
     }
     if (op->code == TW_OP_LOAD && k->is_dropped[op->results[0]->id]) {

@@ -20,6 +20,10 @@ tw_function *tw_pass_optimise(tw_compiler *c, tw_function *kernel, const tw_pass
     bool verify = options->verify;
     if (options->wide_addresses)
         kernel = tw_pass_checked(c, tw_pass_widen_addresses(c, kernel), "widen addresses", verify);
+    if (options->checks & TW_CHECK_NAN) {
+        kernel = tw_pass_find_nan(c, kernel, options->checks & TW_CHECK_LOADED_NAN);
+        tw_pass_checked(c, kernel, "find NaN", verify);
+    }
     if (options->checks)
         kernel = tw_pass_checked(c, tw_pass_add_checks(c, kernel), "add checks", verify);
     kernel = tw_pass_checked(c, tw_pass_simplify(c, kernel), "simplify", verify);

@@ -12,10 +12,12 @@ typedef struct tw_pass_options {
     bool verify;     /* check the IR after every pass */
 } tw_pass_options;
 
-/* Runs the passes below it, the first two only if asked to. */
+/* Runs the passes below it, the first three only if asked to. */
 tw_function *tw_pass_optimise(tw_compiler *c, tw_function *kernel, const tw_pass_options *options);
 
 tw_function *tw_pass_widen_addresses(tw_compiler *c, const tw_function *kernel);
+/* Asserts that no NaN which the kernel made is stored, nor if asked any that it loaded. */
+tw_function *tw_pass_find_nan(tw_compiler *c, tw_function *kernel, bool reports_loads);
 /* Checked mode. The result takes the further arguments that device/fault.h describes, and so, after
    this, does `kernel`. */
 tw_function *tw_pass_add_checks(tw_compiler *c, tw_function *kernel);

@@ -4,11 +4,12 @@
 #include "device/system.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 enum {
     RECORD_COUNT = 64,
     LONGEST_MESSAGE = 900,
-    LONGEST_SITE = 8192,
+    LONGEST_SITE = 1 << 24,
     PAUSE_NANOSECONDS = 50000
 };
 
@@ -79,12 +80,17 @@ static tw_cu_result read_message(tw_gpu *gpu, const tw_cuda_fault *record, char 
 
 static tw_status report_check(tw_gpu *gpu, const tw_cuda_fault *record)
 {
-    char site[LONGEST_SITE + 1] = "";
-    tw_cu_result result = read_message(gpu, record, site, LONGEST_SITE);
-    if (result)
-        return tw_cuda_check(gpu->driver, result, "read the report of a checked kernel");
+    size_t size = record->message_size < LONGEST_SITE ? record->message_size : LONGEST_SITE;
+    char *site = calloc(size + 1, 1);
+    if (!site)
+        return tw_fail_memory();
+    tw_cu_result result = read_message(gpu, record, site, size);
     int64_t program[] = {record->program[0], record->program[1], record->program[2]};
-    return tw_fault_report(site, program, record->details);
+    tw_status status =
+        result ? tw_cuda_check(gpu->driver, result, "read the report of a checked kernel")
+               : tw_fault_report(site, program, record->details);
+    free(site);
+    return status;
 }
 
 tw_status tw_faults_report(tw_gpu *gpu, const tw_cuda_fault *record, const char *name)
