@@ -14,4 +14,5 @@ function(tw_embed target table folder)
 endfunction()
 
 tw_embed(tw_front tw_prelude_files src/prelude)
+tw_embed(tw_runtime tw_self_check_files src/runtime/paths)
 tw_embed(tw_array tw_library_files src/array/kernels)

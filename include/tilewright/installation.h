@@ -22,6 +22,13 @@ typedef struct tw_finding {
  * small kernel on each device, under the topic "kernel". */
 TW_API tw_status tw_diagnose(void (*report)(const tw_finding *finding, void *data), void *data);
 
+/* Receives news of what did not stop a call, such as a GPU that failed a self-check. It runs on the
+ * thread that made the call, and must not call the library. The message lasts until it returns. */
+typedef void tw_warning_handler(const char *message);
+/* For the whole process. NULL, as at first, drops warnings. Returns the handler that it replaces.
+ */
+TW_API tw_warning_handler *tw_set_warning_handler(tw_warning_handler *handler);
+
 #ifdef __cplusplus
 }
 #endif

@@ -221,5 +221,6 @@ PyMODINIT_FUNC PyInit__native(void)
                     twp_runtime_prepare(module)))
         Py_CLEAR(module);
     twp_gil_prepare();
+    twp_warnings_prepare();
     return module;
 }

@@ -162,6 +162,10 @@ tw_host twp_host_table(PyObject *host);
 /* Hands over the exception that made this thread's latest callback fail, or NULL. */
 PyObject *twp_host_take_exception(void);
 
+/* ---- warnings.c ---- */
+
+void twp_warnings_prepare(void);
+
 /* ---- gil.c ---- */
 
 void twp_gil_prepare(void);

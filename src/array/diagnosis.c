@@ -11,6 +11,7 @@
 #include "device/pool.h"
 #include "device/processor.h"
 #include "device/system.h"
+#include "runtime/paths/self_check.h"
 #include "runtime/trial.h"
 
 #include <inttypes.h>
@@ -98,7 +99,56 @@ static void examine_devices(const diagnosis *d)
                   "security policy, such as SELinux's execmem");
 }
 
-static void examine_gpu(const diagnosis *d, const tw_gpu *gpu)
+static void examine_path(const diagnosis *d, tw_gpu *gpu, tw_path_id id, unsigned withheld)
+{
+    static const char *const verdicts[] = {
+        [TW_VERDICT_UNUSED] = "is not used by its self-check",
+        [TW_VERDICT_RIGHT] = "passed its self-check",
+        [TW_VERDICT_WRONG] = "failed its self-check, so kernels do without it",
+    };
+    const char *text = "is off, as " TW_PORTABLE_VARIABLE " asks";
+    const char *remedy = NULL;
+    tw_chip chip = tw_chip_without(tw_capability_chip(gpu->capability), withheld);
+    if (chip.features & tw_paths[id].features) {
+        tw_verdict verdict = TW_VERDICT_UNUSED;
+        bool has_run = tw_self_check_again(gpu, id, withheld, &verdict) == TW_OK;
+        text = has_run ? verdicts[verdict] : "could not be checked";
+        if (!has_run)
+            remedy = tw_last_error()->message;
+        else if (verdict == TW_VERDICT_WRONG)
+            remedy = "Tilewright, the driver or this GPU has a fault; please report this output";
+    }
+    say(d, "", tw_format(d->c, "%s %s", tw_paths[id].name, text), remedy);
+}
+
+static void examine_paths(const diagnosis *d, tw_gpu *gpu)
+{
+    unsigned withheld = 0;
+    if (tw_paths_read_withheld(&withheld) != TW_OK)
+        return;
+    for (tw_path_id id = 0; id < TW_PATH_COUNT; id++) {
+        if (tw_capability_chip(gpu->capability)->features & tw_paths[id].features)
+            examine_path(d, gpu, id, withheld);
+    }
+}
+
+static void examine_portable_switch(const diagnosis *d)
+{
+    unsigned withheld = 0;
+    if (tw_paths_read_withheld(&withheld) != TW_OK)
+        say(d, "GPU code", "cannot be compiled", tw_last_error()->message);
+    else if (withheld)
+        say(d, "GPU code",
+            tw_format(d->c,
+                      "does without some of a chip's paths, as " TW_PORTABLE_VARIABLE "=%s asks",
+                      tw_environment_text(TW_PORTABLE_VARIABLE)),
+            NULL);
+    else
+        say(d, "GPU code", "takes every path that a chip has; " TW_PORTABLE_VARIABLE " is off",
+            NULL);
+}
+
+static void examine_gpu(const diagnosis *d, tw_gpu *gpu)
 {
     int capability = 0;
     bool is_usable = tw_capability_read(gpu->chip, &capability) == TW_OK;
@@ -108,6 +158,8 @@ static void examine_gpu(const diagnosis *d, const tw_gpu *gpu)
                   gpu->processors, gpu->memory_bytes >> 20,
                   is_unknown ? "; later than this version knows, so it gets portable code" : ""),
         is_usable ? NULL : tw_last_error()->message);
+    if (is_usable)
+        examine_paths(d, gpu);
 }
 
 /* Most machines have no GPU, so a missing driver is no problem; one that does not start is. */
@@ -253,6 +305,7 @@ static void examine(tw_compiler *c, void *data)
     examine_threads(d);
     examine_devices(d);
     examine_driver(d);
+    examine_portable_switch(d);
     examine_assemblers(d);
     examine_nvidia_libraries(d);
     examine_libraries(d);

@@ -55,6 +55,7 @@ static void lower_kernel(tw_compiler *c, void *data)
         .warps = options->warps,
         .stages = output.stages,
         .shared_bytes = output.shared_bytes,
+        .features = output.features_used,
         .asserts = output.asserts,
         .makes_pointers = has_made_pointers,
         .is_cooperative = options->is_cooperative,

@@ -17,7 +17,8 @@ int tw_mma_depth(tw_dtype input)
 bool tw_dot_uses_mma(const tw_op *dot)
 {
     tw_type left = dot->operands[0]->type;
-    if (left.dtype == TW_F64 || (left.dtype == TW_F32 && dot->attributes[0] != TW_PRECISION_TF32))
+    if (left.dtype == TW_F64 || left.dtype == TW_I32 ||
+        (left.dtype == TW_F32 && dot->attributes[0] != TW_PRECISION_TF32))
         return false;
     return left.shape[left.rank - 1] >= tw_mma_depth(left.dtype);
 }

@@ -88,9 +88,11 @@ static void prepare_dot(tw_rewriter *r, const tw_op *op)
                      is_standard_fp8(operands[1]) && depth >= tw_mma_depth(input);
     if (tw_dtype_is_float(input) && tw_dtype_bits(input) == 8 && !keeps_fp8)
         input = TW_F16;
-    bool is_shallow = depth < tw_mma_depth(input);
+    bool is_shallow = depth < tw_mma_depth(input) || !chip_has(r, TW_CHIP_MMA);
     if (is_shallow && tw_dtype_is_narrow(input))
         input = TW_F32;
+    if (result == TW_I32 && !chip_has(r, TW_CHIP_MMA))
+        input = TW_I32;
     for (int i = 0; i < 2 && !keeps_fp8; i++)
         operands[i] = tw_ir_cast(r->b, operands[i], input);
     operands[2] = tw_ir_cast(r->b, operands[2], result == TW_F16 ? TW_F32 : result);

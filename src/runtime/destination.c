@@ -1,6 +1,7 @@
 #include "runtime/destination.h"
 
 #include "base/environment.h"
+#include "compile/gpu_paths.h"
 #include "device/cuda/gpu.h"
 
 #include <stdio.h>
@@ -24,7 +25,7 @@ tw_status tw_kernel_read_detours(tw_kernel *kernel)
                        "TILEWRIGHT_SIMULATE and TILEWRIGHT_HOST_ON_GPU are both set; unset one");
     if (chip && tw_capability_read(chip, &kernel->simulated_capability) != TW_OK)
         return tw_fail(TW_ERROR_VALUE, "TILEWRIGHT_SIMULATE is wrong: %s", tw_last_error()->reason);
-    return TW_OK;
+    return tw_paths_read_withheld(&kernel->withheld);
 }
 
 void tw_kernel_ignore_detours(tw_kernel *kernel)

@@ -20,7 +20,8 @@ typedef struct tw_destination {
     tw_gpu *gpu;    /* NULL until it is needed */
 } tw_destination;
 
-/* Reads the variables that send a kernel's launches on host memory elsewhere. */
+/* Reads the variables that send a kernel's launches on host memory elsewhere, and that withhold
+   a chip's features. */
 tw_status tw_kernel_read_detours(tw_kernel *kernel);
 void tw_kernel_ignore_detours(tw_kernel *kernel);
 

@@ -27,6 +27,7 @@ struct tw_variant {
     tw_variant *next;
     tw_family *family;
     tw_compiled compiled;
+    unsigned distrusted; /* features that it does without, since a GPU gets them wrong */
     char target[TW_CHIP_NAME_SIZE];
     uint16_t groups[]; /* one for each pointer */
 };
@@ -45,6 +46,8 @@ struct tw_kernel {
     /* Where launches on host memory go instead of the CPU, from the environment. */
     int simulated_capability; /* 0 for none */
     int staging_device;       /* TW_CPU for none */
+    unsigned withheld;        /* features of chips that the environment says to do without */
+    bool is_self_check;
     tw_host host;
     void *function;
     tw_module *module; /* may be NULL */

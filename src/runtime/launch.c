@@ -3,6 +3,7 @@
 #include "device/device.h"
 #include "runtime/block_launch.h"
 #include "runtime/gpu_launch.h"
+#include "runtime/paths/self_check.h"
 #include "runtime/specialise.h"
 #include "runtime/variant.h"
 #include "runtime/watch.h"
@@ -80,7 +81,11 @@ static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool only_compi
 {
     tw_family *family = NULL;
     tw_status status = find_family(kernel, call, only_compiles, frame, destination, &family);
-    return status != TW_OK ? status : tw_variant_get(family, frame, variant);
+    if (status == TW_OK)
+        status = tw_variant_get(family, frame, variant);
+    if (status == TW_OK && !only_compiles && destination->route != TW_ROUTE_CPU)
+        status = tw_self_check_admit(call, frame, destination, variant);
+    return status;
 }
 
 tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **variant)
@@ -206,5 +211,7 @@ tw_status tw_variant_call(tw_variant *variant, const tw_call *call)
         status = place_variant(variant, call, &frame, &destination);
     if (status == TW_OK)
         status = tw_variant_get(variant->family, &frame, &variant);
+    if (status == TW_OK && destination.route != TW_ROUTE_CPU)
+        status = tw_self_check_admit(call, &frame, &destination, &variant);
     return status != TW_OK ? status : run(variant, call, grid, &frame, &destination);
 }

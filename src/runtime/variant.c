@@ -91,12 +91,13 @@ static const tw_image_parameter *uses_of(const tw_variant *variant)
 }
 
 /* Each variant is judged by its own stores, since optimising may have removed some. */
-static tw_variant *find_variant(tw_variant *variant, const tw_frame *frame)
+static tw_variant *find_variant(tw_variant *variant, const tw_frame *frame, unsigned distrusted)
 {
     uint16_t groups[TW_MAX_ARGUMENTS];
     for (; variant; variant = variant->next) {
         tw_alias_groups(frame, uses_of(variant), groups);
-        if (memcmp(variant->groups, groups, groups_size(frame)) == 0)
+        if (variant->distrusted == distrusted &&
+            memcmp(variant->groups, groups, groups_size(frame)) == 0)
             break;
     }
     return variant;
@@ -115,11 +116,14 @@ tw_front_request tw_family_request(const tw_family *family, const tw_binding *bi
 
 tw_compile_options tw_family_options(const tw_family *family)
 {
+    tw_gpu_options gpu = tw_key_unpack_gpu(family->words[0]);
+    if (gpu.capability)
+        gpu.withheld = family->kernel->withheld & tw_capability_chip(gpu.capability)->features;
     return (tw_compile_options){
         .form_fma = family->words[0] & TW_KEY_FORM_FMA,
         .wide_addresses = family->words[0] & TW_KEY_WIDE_ADDRESSES,
         .checks = tw_key_checks(family->words[0]),
-        .gpu = tw_key_unpack_gpu(family->words[0]),
+        .gpu = gpu,
         .without_line_table = tw_environment_flag("TRITON_DISABLE_LINE_INFO"),
     };
 }
@@ -153,6 +157,7 @@ static tw_status compile_variant(tw_variant *variant, int slot_count)
     if (status == TW_OK) {
         tw_front_request request = tw_family_request(variant->family, job.bindings);
         tw_compile_options options = tw_family_options(variant->family);
+        options.gpu.withheld |= variant->distrusted;
         status = tw_compile(&request, &options, &variant->compiled);
     }
     tw_compiler_free(&arena);
@@ -168,7 +173,7 @@ static tw_variant *publish(tw_variant *variant, const tw_frame *frame)
     _Atomic(tw_variant *) *first = &variant->family->variants;
     variant->next = atomic_load(first);
     do {
-        tw_variant *rival = find_variant(variant->next, frame);
+        tw_variant *rival = find_variant(variant->next, frame, variant->distrusted);
         if (rival) {
             free_variant(variant);
             return rival;
@@ -180,13 +185,14 @@ static tw_variant *publish(tw_variant *variant, const tw_frame *frame)
 /* Which pointers are written is not known until the code exists, so it is compiled as if all were.
    It is then filed under the groups that launches will ask for, which are no coarser. */
 __attribute__((noinline)) static tw_status add_variant(tw_family *family, const tw_frame *frame,
-                                                       tw_variant **result)
+                                                       unsigned distrusted, tw_variant **result)
 {
     tw_explain_compilation(family, frame);
     tw_variant *variant = calloc(1, sizeof *variant + groups_size(frame));
     if (!variant)
         return tw_fail_memory();
     variant->family = family;
+    variant->distrusted = distrusted;
     tw_family_target(family, variant->target);
     tw_alias_groups(frame, NULL, variant->groups);
     tw_status status = compile_variant(variant, frame->slot_count);
@@ -199,10 +205,12 @@ __attribute__((noinline)) static tw_status add_variant(tw_family *family, const 
     return TW_OK;
 }
 
-tw_status tw_variant_get(tw_family *family, const tw_frame *frame, tw_variant **variant)
+tw_status tw_variant_get_without(tw_family *family, const tw_frame *frame, unsigned distrusted,
+                                 tw_variant **variant)
 {
-    *variant = find_variant(atomic_load_explicit(&family->variants, memory_order_acquire), frame);
-    return *variant ? TW_OK : add_variant(family, frame, variant);
+    tw_variant *first = atomic_load_explicit(&family->variants, memory_order_acquire);
+    *variant = find_variant(first, frame, distrusted);
+    return *variant ? TW_OK : add_variant(family, frame, distrusted, variant);
 }
 
 const char *tw_variant_name(const tw_variant *variant)

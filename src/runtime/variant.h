@@ -15,6 +15,14 @@ tw_compile_options tw_family_options(const tw_family *family);
 /* "cpu", or the chip's name. */
 void tw_family_target(const tw_family *family, char name[TW_CHIP_NAME_SIZE]);
 
-tw_status tw_variant_get(tw_family *family, const tw_frame *frame, tw_variant **variant);
+/* `distrusted` are features of the chip that the code may not use. */
+tw_status tw_variant_get_without(tw_family *family, const tw_frame *frame, unsigned distrusted,
+                                 tw_variant **variant);
+
+static inline tw_status tw_variant_get(tw_family *family, const tw_frame *frame,
+                                       tw_variant **variant)
+{
+    return tw_variant_get_without(family, frame, 0, variant);
+}
 
 #endif

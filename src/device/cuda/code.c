@@ -19,6 +19,7 @@ typedef struct {
 } header;
 
 enum {
+    AT_FEATURES = 32, /* in the flags */
     FLAG_ASSERTS = 1,
     FLAG_MAKES_POINTERS = 2,
     FLAG_COOPERATIVE = 4
@@ -31,7 +32,7 @@ tw_status tw_cuda_code_pack(const tw_cuda_code *code, void **blob, size_t *size)
         .warps = (uint64_t)code->warps,
         .stages = (uint64_t)code->stages,
         .shared_bytes = (uint64_t)code->shared_bytes,
-        .flags = (code->asserts ? FLAG_ASSERTS : 0) |
+        .flags = (uint64_t)code->features << AT_FEATURES | (code->asserts ? FLAG_ASSERTS : 0) |
                  (code->makes_pointers ? FLAG_MAKES_POINTERS : 0) |
                  (code->is_cooperative ? FLAG_COOPERATIVE : 0),
         .cubin_size = code->cubin_size,
@@ -78,6 +79,7 @@ tw_status tw_cuda_code_unpack(const void *blob, size_t size, tw_cuda_code *code)
         .warps = (int)head.warps,
         .stages = (int)head.stages,
         .shared_bytes = (int)head.shared_bytes,
+        .features = (unsigned)(head.flags >> AT_FEATURES),
         .asserts = head.flags & FLAG_ASSERTS,
         .makes_pointers = head.flags & FLAG_MAKES_POINTERS,
         .is_cooperative = head.flags & FLAG_COOPERATIVE,

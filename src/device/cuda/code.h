@@ -14,6 +14,7 @@ typedef struct tw_cuda_code {
     int warps;
     int stages;
     int shared_bytes;
+    unsigned features; /* of the chip, that it uses */
     bool asserts;
     bool makes_pointers; /* from integers, so it may reach more than its arguments do */
     bool is_cooperative; /* its programs must all be resident at once */

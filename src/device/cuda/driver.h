@@ -27,6 +27,9 @@ typedef struct tw_gpu {
     _Atomic(tw_cu_context) context; /* the primary one, retained on first use */
     _Atomic(struct tw_fault_records *) faults;
     atomic_uint resets; /* each destroys all that the context held */
+    /* The chip's features that have had their self-check, and those that failed it. */
+    atomic_uint paths_checked;
+    atomic_uint paths_wrong;
     /* A bit for each other GPU. */
     _Atomic uint64_t peers_asked;
     _Atomic uint64_t peers_reached;

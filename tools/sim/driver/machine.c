@@ -132,6 +132,8 @@ static CUresult apply_options(tw_sim_options options)
                           unknown);
     SIM_TRY(complete(&options.seed, "TILEWRIGHT_SIM_SEED", 1, 0));
     SIM_TRY(complete(&options.patience, "TILEWRIGHT_SIM_PATIENCE", 1, DEFAULT_PATIENCE));
+    const char *faulty = tw_environment_text("TILEWRIGHT_SIM_FAULTY");
+    (void)snprintf(settings.faulty, sizeof settings.faulty, "%s", faulty ? faulty : "");
     settings.seed = options.seed;
     settings.patience = options.patience;
     sim.settings = settings;

@@ -23,6 +23,7 @@ typedef struct sim_region {
 typedef struct sim_settings {
     uint32_t waived; /* a bit for each sim_rule */
     uint64_t seed;
+    char faulty[32]; /* how the instructions that err begin; empty for none */
     uint64_t patience;
     void (*print)(const char *text, size_t size, void *data);
     void *print_data;

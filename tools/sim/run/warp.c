@@ -1,5 +1,6 @@
 /* Steps a warp. Lanes that branch apart form paths; the path at the earliest instruction runs, so
    paths meet again where their branches join. A path that loops for long lets the others run. */
+#include "run/faulty.h"
 #include "run/registers.h"
 
 #include <limits.h>
@@ -85,6 +86,8 @@ static void execute(const sim_step *step)
     const sim_form *form = step->spelling->form;
     if (form->gathering == SIM_ANY_LANES || !(lanes_awaited(step) & ~step->lanes)) {
         form->execute(step);
+        if (sim_is_faulty(step))
+            sim_spoil_outputs(step);
         return;
     }
     if (warp->path->lanes != step->lanes)

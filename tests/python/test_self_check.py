@@ -1,0 +1,151 @@
+"""A GPU shows that it gets a path right before it takes it. The simulator is the driver here, and
+is told to get one family of instructions wrong."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from nvidia_support import compile_for, stand_in_driver
+from snippets import kernel_of
+
+pytestmark = pytest.mark.cpu_only
+
+PRODUCT = """at = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+tl.store(c + at, tl.dot(tl.load(a + at), tl.load(b + at), out_dtype=c.dtype.element_ty))"""
+DESCRIBED_PRODUCT = """x = tl.make_tensor_descriptor(a, [64, 64], [64, 1], [64, 64]).load([0, 0])
+y = tl.make_tensor_descriptor(b, [64, 64], [64, 1], [64, 64]).load([0, 0])
+tl.make_tensor_descriptor(c, [64, 64], [64, 1], [64, 64]).store([0, 0], tl.dot(x, y))"""
+PRELUDE = f"""
+import ctypes, json, sys, threading, warnings
+sys.path.insert(0, {str(Path(__file__).parent)!r})
+import numpy as np
+import cuda_driver as cuda
+from snippets import kernel_of
+
+warned = []
+warnings.simplefilter("always")
+warnings.showwarning = lambda message, kind, *place: warned.append(f"{{kind.__name__}}: {{message}}")
+codes = []
+
+def multiply(body={PRODUCT!r}, factor="f2", result="f4", run=lambda launch: launch(), **place):
+    a, b = np.random.default_rng(0).integers(-3, 4, (2, 64, 64))
+    arrays = [cuda.Array(x, **place) for x in (a.astype(factor), b.astype(factor), 0 * a.astype(result))]
+    run(lambda: codes.append(kernel_of(["a", "b", "c"], body)[(1,)](*arrays).asm["ptx"]))
+    assert (arrays[2].read() == a @ b).all()
+"""
+REPORT = """
+counts = (ctypes.c_uint64 * 64)()
+cuda.library.tw_sim_take_counts(counts)
+print(json.dumps({"launches": counts[0], "warned": warned, "codes": codes}))
+"""
+
+
+@pytest.fixture
+def run(run_python, tmp_path):
+    def run_with(*arguments, portable="", **machine):
+        variables = stand_in_driver(tmp_path, **machine)
+        variables |= {"TILEWRIGHT_CACHE_DIR": tmp_path / "cache", "TILEWRIGHT_PTXAS": "off"}
+        return run_python("-m", "tilewright", *arguments, TILEWRIGHT_PORTABLE=portable, **variables)
+
+    return run_with
+
+
+@pytest.fixture
+def observe(run):
+    def observe_with(code="multiply()", **settings):
+        process = run("-c", PRELUDE + code + REPORT, **settings)
+        assert process.returncode == 0, process.stderr
+        return json.loads(process.stdout)
+
+    return observe_with
+
+
+def test_a_path_is_checked_once_and_the_verdict_is_remembered(observe):
+    first = observe("multiply(); multiply()")
+    assert first["launches"] > 2
+    assert first["warned"] == []
+    assert "mma.sync" in first["codes"][0]
+    assert observe()["launches"] == 1
+    assert observe(chips="sm_86")["launches"] == first["launches"] - 1
+
+
+def test_a_kernel_that_takes_no_path_needs_no_check(observe):
+    assert observe("multiply(factor='f8', result='f8')")["launches"] == 1
+
+
+def test_a_wrong_path_is_warned_of_in_each_process_and_done_without(observe):
+    found = observe("multiply(); multiply(factor='i1', result='i4')", faulty="mma")
+    remembered = observe(faulty="mma")
+    assert remembered["launches"] == 1
+    for process in (found, remembered):
+        (warning,) = process["warned"]
+        assert re.match(r"RuntimeWarning: cuda:0 \(Simulated sm_80\) .* 'mma'", warning)
+        assert not any("mma.sync" in code for code in process["codes"])
+
+
+@pytest.mark.parametrize("faulty", ["", "mma"])
+def test_the_check_does_not_disturb_a_capture(observe, faulty):
+    code = """
+stream = cuda.new_stream()
+def captured(launch):
+    replay = cuda.capture(stream, launch)
+    cuda.library.tw_sim_take_counts((ctypes.c_uint64 * 64)())
+    replay()
+multiply(run=captured, stream=stream)"""
+    found = observe(code, faulty=faulty)
+    assert found["launches"] == 1
+    assert len(found["warned"]) == bool(faulty)
+
+
+def test_threads_that_arrive_together_all_get_right_answers(observe):
+    code = """
+from concurrent.futures import ThreadPoolExecutor
+start = threading.Barrier(4)
+def together(launch):
+    start.wait()
+    launch()
+with ThreadPoolExecutor(4) as pool:
+    list(pool.map(lambda _: multiply(run=together), range(4)))"""
+    found = observe(code, faulty="mma")
+    assert len(found["codes"]) == 4
+    assert len(found["warned"]) == 1
+
+
+def test_each_gpu_has_its_own_verdict(observe):
+    found = observe("multiply(gpu=0); multiply(gpu=1)", chips="sm_80,sm_80", faulty="mma")
+    assert [re.search(r"cuda:\d", text)[0] for text in found["warned"]] == ["cuda:0", "cuda:1"]
+
+
+def test_a_path_that_is_switched_off_is_not_checked(observe):
+    found = observe(faulty="mma", portable="mma")
+    assert (found["launches"], found["warned"]) == (1, [])
+
+
+@pytest.mark.parametrize("chip", [90, 100, 121])
+def test_the_switch_gives_the_instructions_of_the_oldest_chip(chip, monkeypatch):
+    def instructions(chip):
+        kernel = kernel_of(["a", "b", "c"], DESCRIBED_PRODUCT)
+        return compile_for(chip, kernel, "*fp16 *fp16 *fp32").asm["ptx"].partition(".entry")[2]
+
+    oldest = instructions(80)
+    monkeypatch.setenv("TILEWRIGHT_PORTABLE", "1")
+    assert instructions(chip) == oldest
+
+
+def test_the_switch_refuses_an_unknown_path(monkeypatch):
+    monkeypatch.setenv("TILEWRIGHT_PORTABLE", "tma,wmma")
+    with pytest.raises(ValueError, match=r"names 'wmma', but must be 1 or some of mma,.*wgmma"):
+        compile_for(90, kernel_of(["a", "b", "c"], PRODUCT), "*fp16 *fp16 *fp32")
+
+
+def test_doctor_shows_the_checks_and_the_switch(run):
+    healthy = run("doctor", chips="sm_89").stdout
+    assert " mma passed its self-check\n" in healthy
+    assert " mma-fp8 passed its self-check\n" in healthy
+    assert "TILEWRIGHT_PORTABLE is off" in healthy
+    faulty = run("doctor", chips="sm_89", faulty="mma", portable="1").stdout
+    assert re.search(r" mma failed its self-check.*\n +problem: ", faulty)
+    assert " mma-fp8 is off, as TILEWRIGHT_PORTABLE asks\n" in faulty
+    assert "as TILEWRIGHT_PORTABLE=1 asks" in faulty
