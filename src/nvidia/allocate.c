@@ -58,6 +58,12 @@ int64_t tw_code_allocate(tw_code *code)
         return 0;
     measure_lives(code, code->body, &(int){0});
     tw_shared **all = code->shared.items;
+    for (int i = 0; i < code->shared.count; i++) {
+        if (all[i]->is_lasting) {
+            all[i]->first_use = 1;
+            all[i]->last_use = INT32_MAX;
+        }
+    }
     qsort(all, (size_t)code->shared.count, sizeof *all, compare_sizes);
     int64_t total = 0;
     for (int i = 0; i < code->shared.count && total <= INT32_MAX; i++) {

@@ -25,7 +25,10 @@ typedef struct {
 tw_code tw_code_begin(tw_compiler *c)
 {
     tw_block *body = TW_NEW(c, tw_block);
-    return (tw_code){.c = c, .body = body, .block = body};
+    tw_block *start = TW_NEW(c, tw_block);
+    body->first = body->last = TW_NEW(c, tw_line);
+    *body->first = (tw_line){.kind = TW_LINE_BLOCK, .inner = start};
+    return (tw_code){.c = c, .body = body, .start = start, .block = body};
 }
 
 const char *tw_reg_type(tw_reg_kind kind)

@@ -54,6 +54,7 @@ typedef struct tw_shared {
     int offset;
     int first_use; /* among the touches, in the order of the text; 0 if there is none */
     int last_use;
+    bool is_lasting; /* from the kernel's start to its end */
 } tw_shared;
 
 /* Announces the accesses to memory that the next lines make. */
@@ -102,6 +103,7 @@ typedef struct tw_block {
 typedef struct tw_code {
     tw_compiler *c;
     tw_block *body;
+    tw_block *start; /* runs first, is always open, and shares no values with the body */
     tw_block *block; /* lines go at its end; may be pointed at any open block */
     const tw_loc *loc;
     tw_map values;

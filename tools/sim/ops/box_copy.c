@@ -41,8 +41,9 @@ static void copy_chunk(box_copy *copy, uint64_t address, int size)
     uint32_t shared = sim_tensor_map_swizzle(&copy->map, copy->shared);
     bool is_flipped = copy->map.atom == SIM_ATOM_32_FLIPPED && shared / 128 % 2;
     copy->shared += SIM_CHUNK;
+    /* As on a GPU, a row that ends within a chunk is overrun. */
     if (!bulk->mbarrier) {
-        sim_bulk_store(bulk, address, shared, size, is_flipped);
+        sim_bulk_store(bulk, address, shared, size ? SIM_CHUNK : 0, is_flipped);
         return;
     }
     uint8_t data[SIM_CHUNK];
