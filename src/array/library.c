@@ -2,11 +2,13 @@
 
 #include "array/linked.h"
 #include "base/embedded.h"
+#include "device/checks.h"
 #include "front/module.h"
 #include "runtime/destination.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 extern const tw_embedded_file tw_library_files[];
 
@@ -30,6 +32,13 @@ static tw_status get_module(tw_module **module)
     return status;
 }
 
+/* Of several values for one index any may win, and a merge reads past its runs into lanes that it
+   discards. */
+static bool races_by_design(const char *name)
+{
+    return strcmp(name, "indexing.pair_up") == 0 || strcmp(name, "merging.merge_runs") == 0;
+}
+
 static tw_status make_kernel(tw_library_function *function, tw_kernel **kernel)
 {
     char name[NAME_SIZE];
@@ -42,6 +51,8 @@ static tw_status make_kernel(tw_library_function *function, tw_kernel **kernel)
     if (status != TW_OK)
         return status;
     tw_kernel_ignore_detours(made);
+    if (races_by_design(name))
+        made->checks &= ~(unsigned)TW_CHECK_RACES;
     if (atomic_compare_exchange_strong(&function->kernel, kernel, made))
         *kernel = made;
     else

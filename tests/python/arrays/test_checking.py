@@ -41,3 +41,17 @@ def test_a_view_reaches_its_block_and_an_empty_array_nothing():
         kernel[(1,)](x[4:6], 6, check=True)
     with pytest.raises(RuntimeError, match=r"offset 0, extent \[0, 0\)"):
         kernel[(1,)](xp.zeros(0, dtype=xp.int32), 0, check=True)
+
+
+@pytest.mark.needs_cpu
+def test_array_operations_raise_no_alarm(run_python):
+    script = """if True:
+        import tilewright.array as xp
+        x = xp.arange(6000, dtype=xp.float64)[::-1]
+        assert xp.sort(x).tolist() == list(range(6000))
+        assert int(xp.cumulative_sum(x)[-1]) == int(xp.sum(x))
+        y = xp.zeros(2, dtype=xp.float64)
+        y[xp.arange(6000) % 2] = x
+        assert (y % 2).tolist() == [1, 0]"""
+    done = run_python("-c", script, TILEWRIGHT_CHECK="1")
+    assert done.returncode == 0, done.stderr
