@@ -17,6 +17,7 @@ tl.store(c + at, tl.dot(tl.load(a + at), tl.load(b + at), out_dtype=c.dtype.elem
 DESCRIBED_PRODUCT = """x = tl.make_tensor_descriptor(a, [64, 64], [64, 1], [64, 64]).load([0, 0])
 y = tl.make_tensor_descriptor(b, [64, 64], [64, 1], [64, 64]).load([0, 0])
 tl.make_tensor_descriptor(c, [64, 64], [64, 1], [64, 64]).store([0, 0], tl.dot(x, y))"""
+HALVES = "*fp16 *fp16 *fp32"
 PRELUDE = f"""
 import ctypes, json, sys, threading, warnings
 sys.path.insert(0, {str(Path(__file__).parent)!r})
@@ -85,6 +86,24 @@ def test_a_wrong_path_is_warned_of_in_each_process_and_done_without(observe):
         assert not any("mma.sync" in code for code in process["codes"])
 
 
+@pytest.mark.parametrize(
+    ("chip", "family", "path"),
+    [
+        ("sm_90", "wgmma", "wgmma"),
+        ("sm_90", "cp.async.bulk", "tma"),
+        ("sm_100", "tcgen05.ld", "tcgen05"),
+        ("sm_121", "cp.async.bulk", "tma"),
+    ],
+)
+def test_each_family_is_checked_by_the_kernels_that_use_it(observe, chip, family, path):
+    code = f"multiply({DESCRIBED_PRODUCT!r})"
+    found = observe(code, chips=chip, faulty=family)
+    assert family not in found["codes"][0]
+    usual = compile_for(int(chip[3:]), kernel_of(["a", "b", "c"], DESCRIBED_PRODUCT), HALVES)
+    blamed = [re.search(r"path '(.*?)'", text)[1] for text in found["warned"]]
+    assert blamed == ([path] if family in usual.asm["ptx"] else [])
+
+
 @pytest.mark.parametrize("faulty", ["", "mma"])
 def test_the_check_does_not_disturb_a_capture(observe, faulty):
     code = """
@@ -127,7 +146,7 @@ def test_a_path_that_is_switched_off_is_not_checked(observe):
 def test_the_switch_gives_the_instructions_of_the_oldest_chip(chip, monkeypatch):
     def instructions(chip):
         kernel = kernel_of(["a", "b", "c"], DESCRIBED_PRODUCT)
-        return compile_for(chip, kernel, "*fp16 *fp16 *fp32").asm["ptx"].partition(".entry")[2]
+        return compile_for(chip, kernel, HALVES).asm["ptx"].partition(".entry")[2]
 
     oldest = instructions(80)
     monkeypatch.setenv("TILEWRIGHT_PORTABLE", "1")
@@ -137,7 +156,7 @@ def test_the_switch_gives_the_instructions_of_the_oldest_chip(chip, monkeypatch)
 def test_the_switch_refuses_an_unknown_path(monkeypatch):
     monkeypatch.setenv("TILEWRIGHT_PORTABLE", "tma,wmma")
     with pytest.raises(ValueError, match=r"names 'wmma', but must be 1 or some of mma,.*wgmma"):
-        compile_for(90, kernel_of(["a", "b", "c"], PRODUCT), "*fp16 *fp16 *fp32")
+        compile_for(90, kernel_of(["a", "b", "c"], PRODUCT), HALVES)
 
 
 def test_doctor_shows_the_checks_and_the_switch(run):

@@ -1,15 +1,90 @@
-"""Our matmul and attention need every barrier and wait that they have, and the simulator would
-notice if the compiler lost one."""
+"""Our matmul and attention need every barrier, wait, fence and commit that they have, and the
+simulator would notice if the compiler lost one."""
 
+import dataclasses
 import re
 
 import pytest
 
+from matrix_kernels import CASES, Attention
+from matrix_sweep import CHIPS, compile_case
 from simulated_kernels import check, launch_case, make_inputs
-from simulator import Simulator, SimulatorError
+from simulated_launch import OwnLaunch
+from simulator import SimulatorError, TilewrightsSimulator
 
-SYNCHRONISES = re.compile(r"\b(bar|barrier|membar|fence)\.|\bcp\.async\.(wait|commit)")
-OBJECTIONS = {"shared-race", "warp-race", "global-race", "async-copy", "pending-at-exit"}
+SYNCHRONISES = re.compile(
+    r"""(?<![\w.$%])(@!?[\w%$]+\s+)?
+    (?P<statement>
+        ( (bar|barrier|membar|fence)\.
+        | cp\.async\.(bulk\.)?(wait|commit) | cp\.async\.mbarrier
+        | (wgmma|tcgen05)\.(fence|commit|wait)
+        | mbarrier\.(arrive|expect_tx|(try|test)_wait\S*\s+(?P<is_over>[\w%$]+))
+        | tensormap\.cp_fenceproxy
+        )[^;]*;
+    )""",
+    re.VERBOSE,
+)
+# Not objections to the deletion's effect, but signs that the altered text never ran.
+REFUSALS = {"ptx", "target", "launch", "settings", "memory"}
+PATIENCE = 1 << 22
+
+
+@dataclasses.dataclass
+class Redundant:
+    """A statement that a run can do without, and why the compiler emits it all the same."""
+
+    statement: str  # a pattern for its start
+    reason: str
+    before: str = ""  # a pattern for the end of the synchronising statements before it
+    after: str = ""  # and for the start of those after it
+
+    def covers(self, statements, index):
+        return (
+            re.match(self.statement, statements[index])
+            and re.search(f"({self.before})$", " ".join(statements[:index]))
+            and re.match(self.after, " ".join(statements[index + 1 :]))
+        )
+
+
+REDUNDANT: list[Redundant] = []
+
+
+def without(ptx, place):
+    """A wait for an mbarrier lies in a loop, so it is replaced by its success."""
+    start, end = place.span("statement" if place["is_over"] else 0)
+    success = f"setp.eq.u32 {place['is_over']}, 0, 0;" if place["is_over"] else ""
+    return ptx[:start] + success + ptx[end:]
+
+
+def objects(launch, ptx):
+    """Tries more than one order of the warps before it gives up."""
+    simulator = TilewrightsSimulator()
+    for seed in range(3):
+        simulator.configure(seed=seed, patience=PATIENCE)
+        try:
+            launch.run(simulator, ptx)
+        except SimulatorError as error:
+            if error.rule in REFUSALS:
+                raise
+            return True
+    return False
+
+
+def assert_all_are_needed(launch, check_result):
+    assert not objects(launch, launch.ptx)
+    check_result()
+    places = list(SYNCHRONISES.finditer(launch.ptx))
+    statements = [place["statement"] for place in places]
+    assert places
+    unnoticed = [
+        f"line {len(launch.ptx[: place.end()].splitlines())}: {place[0]}"
+        for i, place in enumerate(places)
+        if not any(excuse.covers(statements, i) for excuse in REDUNDANT)
+        and not objects(launch, without(launch.ptx, place))
+    ]
+    assert not unnoticed, "\n".join(unnoticed)
+
+
 NAMES = [
     "matmul_f16",
     "matmul_f32",
@@ -20,14 +95,6 @@ NAMES = [
 ]
 
 
-def objects(launch, ptx):
-    try:
-        launch.run(Simulator(), ptx)
-    except SimulatorError as error:
-        return error.rule in OBJECTIONS
-    return False
-
-
 # The ragged matmuls cannot copy 16 bytes at a time, so they are compiled differently.
 @pytest.mark.parametrize(
     ("name", "scale"),
@@ -35,17 +102,40 @@ def objects(launch, ptx):
 )
 def test_deleting_any_one_is_noticed(name, scale):
     inputs, launches = make_inputs(name, scale), []
-    result = launch_case(name, inputs, 80, launches.append)
+    result = launch_case(name, inputs, 80, launches.append, OwnLaunch)
     (launch,) = launches
-    launch.run(Simulator())
-    check(name, inputs, result)
+    assert_all_are_needed(launch, lambda: check(name, inputs, result))
 
-    lines = launch.ptx.splitlines()
-    places = [i for i, line in enumerate(lines) if SYNCHRONISES.search(line)]
-    assert places
-    unnoticed = [
-        f"line {i + 1}: {lines[i].strip()}"
-        for i in places
-        if not objects(launch, "\n".join([*lines[:i], "", *lines[i + 1 :]]))
-    ]
-    assert unnoticed == []
+
+def shortened(case):
+    """To the fewest programs in which a loop still reuses every stage."""
+    if isinstance(case, Attention):
+        return dataclasses.replace(case, length=384)
+    return dataclasses.replace(case, size=(*case.tile[:2], case.size[2]))
+
+
+QUICK = {
+    (90, "matmul_f16_pointers"),
+    (90, "attention_f16_host"),
+    (100, "matmul_f16_host"),
+    (103, "attention_f16_pointers"),
+    (121, "matmul_f16_device"),
+}
+
+
+@pytest.mark.parametrize(
+    ("chip", "name"),
+    [
+        pytest.param(chip, name, marks=() if (chip, name) in QUICK else pytest.mark.big)
+        for chip in CHIPS
+        for name in CASES
+    ],
+)
+def test_deleting_any_one_is_noticed_on_later_chips(chip, name):
+    assert_all_are_needed(*compile_case(shortened(CASES[name]), chip))
+
+
+def test_a_wait_for_an_mbarrier_is_replaced_by_its_success():
+    ptx = "$w: @%p1 mbarrier.try_wait.parity.shared::cta.b64 %p2, [%r1], 0;\n@!%p2 bra $w;"
+    (place,) = SYNCHRONISES.finditer(ptx)
+    assert without(ptx, place) == "$w: @%p1 setp.eq.u32 %p2, 0, 0;\n@!%p2 bra $w;"

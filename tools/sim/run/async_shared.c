@@ -1,5 +1,6 @@
 /* Shared memory as asynchronous work sees it, and as ordinary accesses must leave it to that. */
 #include "run/async.h"
+#include "run/faulty.h"
 #include "run/order.h"
 
 #include <inttypes.h>
@@ -162,6 +163,8 @@ void sim_async_write(const sim_step *step, unsigned lane, sim_ticket ticket, uin
     check_stamps(step, lane, "writes", address, block->readers, "read");
     check_stamps(step, lane, "writes", address, block->other_readers, "read");
     memcpy(block->shared + offset, data, SIM_CHUNK);
+    if (sim_is_faulty(step))
+        memset(block->shared + offset, 0, sizeof(uint32_t));
     block->async->writes[offset / SIM_CHUNK] = ticket;
     int shift = step->warp->launch->grain_shift;
     for (uint32_t grain = offset >> shift; grain < (offset + SIM_CHUNK) >> shift; grain++) {

@@ -1,0 +1,48 @@
+"""Matmul and attention on the chips that have matrix and copy engines of their own."""
+
+import numpy as np
+import pytest
+import triton.language as tl
+
+from matrix_kernels import CASES
+from matrix_sweep import CHIPS, case_of, simulate
+from ptx_support import assemble, needs_ptxas
+
+pytestmark = pytest.mark.cpu_only
+
+SAMPLE = 12
+SEEDS = 200
+
+
+@pytest.mark.parametrize(
+    ("seed", "chip"),
+    [
+        pytest.param(seed, chip, marks=() if seed // SAMPLE == place else pytest.mark.big)
+        for seed in range(SEEDS)
+        for place, chip in enumerate(CHIPS)
+    ],
+)
+def test_a_random_case(seed, chip):
+    simulate(case_of(seed), chip, seed)
+
+
+@needs_ptxas
+@pytest.mark.parametrize("name", ["matmul_f16_pointers", "attention_f16_host"])
+def test_sm_103_has_the_kernels_that_triton_3_5_0_could_not_compile(name, tmp_path):
+    assemble(simulate(CASES[name], 103), tmp_path, "sm_103a")
+
+
+def mark_place(counts, places):
+    x, y, z = tl.program_id(0), tl.program_id(1), tl.program_id(2)
+    number = (z * tl.num_programs(1) + y) * tl.num_programs(0) + x
+    tl.atomic_add(counts + number, 1)
+    tl.store(places + number * 256 + tl.arange(0, 256), tl.num_programs(2) * 100 + number)
+
+
+@pytest.mark.parametrize(("chip", "ctas"), [("sm_90", 2), ("sm_100", 4)])
+def test_a_program_of_several_ctas_is_still_one_point_of_the_grid(simulated, chip, ctas):
+    counts, places = np.zeros(30, np.int32), np.zeros((30, 256), np.int32)
+    compiled = simulated(chip, mark_place)[3, 2, 5](counts, places, num_ctas=ctas)
+    assert compiled.metadata.num_ctas == ctas
+    assert (counts == 1).all()
+    assert (places == 500 + np.arange(30)[:, None]).all()
