@@ -6,6 +6,7 @@
 #include <tilewright/array.h>
 #include <tilewright/blas.h>
 #include <tilewright/creation.h>
+#include <tilewright/debug.h>
 #include <tilewright/derivative.h>
 #include <tilewright/device.h>
 #include <tilewright/exchange.h>

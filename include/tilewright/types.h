@@ -29,7 +29,8 @@ typedef enum tw_status {
     TW_ERROR_ASSEMBLER,     /* NVIDIA's assembler is missing, or refused the PTX */
     TW_ERROR_INDEX,         /* an index is outside its array */
     TW_ERROR_AXIS,          /* an array has no such axis */
-    TW_ERROR_LINALG         /* a matrix is singular, indefinite or not finite */
+    TW_ERROR_LINALG,        /* a matrix is singular, indefinite or not finite */
+    TW_ERROR_STOPPED        /* a debugger ended the launch */
 } tw_status;
 
 typedef struct tw_error {

@@ -221,15 +221,31 @@ static tw_arg count_option(PyObject *value)
     return tw_arg_of_kind(TW_ARG_OBJECT);
 }
 
-/* Apart from the four counts and two texts, the options that mean something are switches. */
+static tw_arg real_option(PyObject *value)
+{
+    double number = PyFloat_AsDouble(value);
+    if (number != -1 || !PyErr_Occurred())
+        return tw_arg_float(number);
+    PyErr_Clear();
+    return tw_arg_of_kind(TW_ARG_OBJECT);
+}
+
+static bool takes_text(const char *option)
+{
+    return strcmp(option, "default_dot_input_precision") == 0 || strcmp(option, "check") == 0 ||
+           strcmp(option, "compare") == 0;
+}
+
+/* Apart from the counts, tolerances and texts, the options that mean something are switches. */
 static tw_arg option_value(int code, const char *name, PyObject *value)
 {
     if (value == Py_None)
         return tw_arg_none();
     if (code >= -4)
         return count_option(value);
-    bool is_text = PyUnicode_Check(value) &&
-                   (strcmp(name, "default_dot_input_precision") == 0 || strcmp(name, "check") == 0);
+    if (strncmp(name, "compare_", strlen("compare_")) == 0)
+        return real_option(value);
+    bool is_text = PyUnicode_Check(value) && takes_text(name);
     const char *text = is_text ? PyUnicode_AsUTF8AndSize(value, NULL) : NULL;
     if (text)
         return tw_arg_string(text);

@@ -174,7 +174,7 @@ static bool add_constants(PyObject *module)
         CONSTANT(ERROR_OVERFLOW),  CONSTANT(ERROR_RESOURCES),
         CONSTANT(ERROR_ASSEMBLER), CONSTANT(ERROR_INDEX),
         CONSTANT(ERROR_AXIS),      CONSTANT(ARG_MEMORY),
-        CONSTANT(ERROR_LINALG),
+        CONSTANT(ERROR_LINALG),    CONSTANT(ERROR_STOPPED),
     };
 #undef CONSTANT
     for (size_t i = 0; i < sizeof constants / sizeof constants[0]; i++) {
@@ -222,5 +222,6 @@ PyMODINIT_FUNC PyInit__native(void)
         Py_CLEAR(module);
     twp_gil_prepare();
     twp_warnings_prepare();
+    twp_debugger_prepare();
     return module;
 }

@@ -166,6 +166,10 @@ PyObject *twp_host_take_exception(void);
 
 void twp_warnings_prepare(void);
 
+/* ---- debugger.c ---- */
+
+void twp_debugger_prepare(void);
+
 /* ---- gil.c ---- */
 
 void twp_gil_prepare(void);

@@ -87,6 +87,8 @@ def _is_kernel(value: object) -> bool:
 def _classify_known(value: object) -> Answer | None:
     if (name := name_of_builtin(value)) is not None:
         return _native.ARG_BUILTIN, name
+    if callable(value) and value is getattr(sys.modules.get("pdb"), "set_trace", None):
+        return _native.ARG_BUILTIN, "pdb.set_trace"
     if isinstance(value, Aggregate):
         return _native.ARG_NONE, to_parts(value)
     if (scalar := as_scalar(value)) is not None:

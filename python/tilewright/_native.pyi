@@ -27,6 +27,7 @@ ERROR_ASSEMBLER: int
 ERROR_INDEX: int
 ERROR_AXIS: int
 ERROR_LINALG: int
+ERROR_STOPPED: int
 
 def builtin_names() -> list[str]: ...
 def dtype_names() -> list[str]: ...

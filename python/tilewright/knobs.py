@@ -204,8 +204,9 @@ class autotuning_knobs(base_knobs):
 
 
 class runtime_knobs(base_knobs):
-    # Libraries read this to allow CPU tensors. Kernels are compiled either way.
+    # The library reads these two from the environment, and `interpret` at a kernel's first use.
     interpret = _flag("TRITON_INTERPRET")
+    break_program = _optional_text("TILEWRIGHT_BREAK_PROGRAM")
     debug = _flag("TRITON_DEBUG")
     override_arch = _optional_text("TRITON_OVERRIDE_ARCH")
     launch_enter_hook = HookChain()

@@ -5,28 +5,6 @@
 
 #include <stdlib.h>
 
-static bool makes_pointer(const tw_op *op)
-{
-    if (!op->result_count || op->results[0]->type.dtype != TW_POINTER)
-        return false;
-    if (op->code == TW_OP_BITCAST)
-        return op->operands[0]->type.dtype != TW_POINTER;
-    return op->code == TW_OP_LOAD;
-}
-
-static bool makes_pointers(const tw_region *region)
-{
-    TW_EACH_OP (op, region) {
-        if (makes_pointer(op))
-            return true;
-        for (int i = 0; i < tw_op_region_count(op); i++) {
-            if (makes_pointers(op->regions[i]))
-                return true;
-        }
-    }
-    return false;
-}
-
 static void lower_kernel(tw_compiler *c, void *data)
 {
     tw_job *job = data;
@@ -44,7 +22,7 @@ static void lower_kernel(tw_compiler *c, void *data)
         .verify = tw_environment_wants_verification(),
         .keep_stages = job->keep_stages,
     };
-    bool has_made_pointers = makes_pointers(job->kernel->body);
+    bool has_made_pointers = tw_region_makes_pointers(job->kernel->body);
     tw_nvidia_output output = tw_nvidia_generate(c, job->kernel, &request);
     job->output.image = output.image;
     job->output.image.name = job->name;

@@ -87,6 +87,26 @@ static tw_value *printed_data(tw_lowering *l, const tw_value *value)
     return place;
 }
 
+static void leave(tw_lowering *l)
+{
+    tw_ir_append(l->b, &(tw_op_spec){.code = TW_OP_LEAVE});
+}
+
+static void leave_unless_zero(tw_lowering *l, tw_value *answer)
+{
+    tw_value *has_ended = tw_emit_with(l, TW_OP_NE, answer, 0);
+    tw_ir_open(l->b, false);
+    leave(l);
+    tw_emit_branch_end(l, has_ended, true, NULL, NULL, 0);
+}
+
+static void show_operand(tw_lowering *l, tw_value *record, bool is_last)
+{
+    tw_value *answer = tw_emit_call(l, "tw_cpu_show", (tw_value *[]){l->context, record}, 2, true);
+    if (is_last)
+        leave_unless_zero(l, answer);
+}
+
 static void print_operand(tw_lowering *l, const tw_op *op, int position)
 {
     tw_compiler *c = l->b->c;
@@ -105,7 +125,10 @@ static void print_operand(tw_lowering *l, const tw_op *op, int position)
     for (int axis = 0; axis < type.rank; axis++)
         TW_PUSH(c, &fields, tw_emit_index(l, type.shape[axis]));
     tw_value *record = tw_emit_record(l, fields.items, fields.count);
-    tw_emit_call(l, "tw_cpu_print", &record, 1, false);
+    if (op->attributes[0] == TW_PRINT_SITE)
+        show_operand(l, record, position + 1 >= op->operand_count);
+    else
+        tw_emit_call(l, "tw_cpu_print", &record, 1, false);
     tw_lower_count_work(l, (double)tw_type_count(type) * PRINT_INSTRUCTIONS);
 }
 
@@ -115,11 +138,6 @@ void tw_lower_print(tw_lowering *l, const tw_op *op)
     do
         print_operand(l, op, position);
     while (++position < op->operand_count);
-}
-
-static void leave(tw_lowering *l)
-{
-    tw_ir_append(l->b, &(tw_op_spec){.code = TW_OP_LEAVE});
 }
 
 static tw_value *emit_details(tw_lowering *l, const tw_op *assertion)
@@ -144,14 +162,6 @@ void tw_lower_fault(tw_lowering *l, const tw_op *assertion)
         tw_emit_call(l, "tw_cpu_fault", arguments, 5, false);
     }
     leave(l);
-}
-
-static void leave_unless_zero(tw_lowering *l, tw_value *answer)
-{
-    tw_value *faulted = tw_emit_with(l, TW_OP_NE, answer, 0);
-    tw_ir_open(l->b, false);
-    leave(l);
-    tw_emit_branch_end(l, faulted, true, NULL, NULL, 0);
 }
 
 /* Scalars go at the end of the record area. */

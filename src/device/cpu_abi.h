@@ -123,5 +123,7 @@ typedef struct tw_printed {
 } tw_printed;
 
 void tw_cpu_print(const tw_printed *printed);
+/* The same for a site (site.h). Nonzero for the last operand means that the launch has ended. */
+int64_t tw_cpu_show(tw_cpu_context *context, const tw_printed *operand);
 
 #endif

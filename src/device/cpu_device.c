@@ -5,6 +5,7 @@
 #include "device/launch.h"
 #include "device/loader.h"
 #include "device/races/races.h"
+#include "device/site.h"
 #include "device/system.h"
 
 #include <inttypes.h>
@@ -125,9 +126,10 @@ static float run_independent(const tw_program *program, tw_visit *visit, uint64_
 static void run_slab(const tw_program *program, tw_visit *visit, uint64_t count)
 {
     const cpu_program *state = program->state;
-    if (program->image.watches && program->image.waits)
+    bool is_in_order = program->image.watches || visit->context.worker->launch->viewer;
+    if (is_in_order && program->image.waits)
         tw_queue_run(visit, count, 1);
-    else if (count <= state->untimed_programs || program->image.watches)
+    else if (count <= state->untimed_programs || is_in_order)
         tw_visit_run(visit, 0, count);
     else if (program->image.waits)
         record_time(program,
@@ -169,10 +171,9 @@ static tw_status run_watched(const tw_program *program, tw_launch *launch, tw_vi
     return tw_races_end(launch);
 }
 
-static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments,
-                            const tw_placement *place)
+static inline tw_status launch_with(tw_program *program, const int32_t grid[3],
+                                    const uint64_t *arguments, tw_viewer *viewer)
 {
-    (void)place;
     const cpu_program *state = program->state;
     tw_fault_numbers numbers;
     tw_launch launch = {
@@ -180,6 +181,7 @@ static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const ui
         .arguments = arguments,
         .grid = grid,
         .scratch_size = program->image.scratch_size,
+        .viewer = viewer,
         .fault.numbers = &numbers,
     };
     tw_visit visit;
@@ -196,6 +198,19 @@ static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const ui
     if (status != TW_OK)
         return status;
     return tw_launch_has_failed(&launch) ? report_fault(program->image.name, &launch.fault) : TW_OK;
+}
+
+static tw_status cpu_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments,
+                            const tw_placement *place)
+{
+    (void)place;
+    return launch_with(program, grid, arguments, NULL);
+}
+
+tw_status tw_cpu_launch_viewed(tw_program *program, const int32_t grid[3],
+                               const uint64_t *arguments, tw_viewer *viewer)
+{
+    return grid[0] && grid[1] && grid[2] ? launch_with(program, grid, arguments, viewer) : TW_OK;
 }
 
 const tw_device *tw_cpu_device(void)

@@ -48,6 +48,7 @@ static const struct {
     IMPORT(tw_cpu_checked_fault),
     IMPORT(tw_cpu_watch),
     IMPORT(tw_cpu_print),
+    IMPORT(tw_cpu_show),
     IMPORT(memcpy),
     IMPORT(memmove),
     IMPORT(memset),

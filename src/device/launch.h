@@ -26,9 +26,10 @@ typedef struct tw_launch {
     const uint64_t *arguments;
     const int32_t *grid;
     uint64_t scratch_size;
-    int64_t first_z;        /* a grid too large to number is run as several slabs of z */
-    struct tw_queue *queue; /* NULL unless programs may wait for each other */
-    struct tw_races *races; /* NULL unless they are checked */
+    int64_t first_z;          /* a grid too large to number is run as several slabs of z */
+    struct tw_queue *queue;   /* NULL unless programs may wait for each other */
+    struct tw_races *races;   /* NULL unless they are checked */
+    struct tw_viewer *viewer; /* NULL unless programs run in order for a debugger */
     tw_launch_fault fault;
 } tw_launch;
 

@@ -14,7 +14,8 @@ enum {
     TRIPS_PER_YIELD = 64,
     TRIPS_UNTIL_STUCK = 4 * TRIPS_PER_YIELD,
     IDLE_TRIP_NANOSECONDS = 5000, /* a loop with slower trips is working rather than waiting */
-    NAP_NANOSECONDS = 50000000
+    NAP_NANOSECONDS = 50000000,
+    IN_ORDER_NANOSECONDS = 250000000
 };
 
 #define PATIENCE_NANOSECONDS INT64_C(3000000000)
@@ -25,6 +26,7 @@ typedef struct tw_queue {
     tw_pool_task task;
     uint64_t count;
     float measured;
+    bool has_company; /* a viewed launch has given up its order */
     _Atomic uint64_t started;
     _Atomic uint64_t exhausted_at; /* the value of `started` when no thread could be added */
 
@@ -134,6 +136,18 @@ static void endure_exhaustion(tw_queue *queue, const tw_worker_wait *wait)
                    "grid or wait only for earlier programs");
 }
 
+/* A loop that takes work from a counter looks like a wait. A debugger wants programs in order, so
+   its launch stays on one thread until that has spun for long. Only seat 0 is asked while alone. */
+static bool stays_alone(tw_queue *queue, tw_worker_wait *wait)
+{
+    if (!queue->launch->viewer || queue->has_company)
+        return false;
+    int64_t now = tw_clock_thread();
+    wait->thread_time = wait->thread_time ? wait->thread_time : now;
+    queue->has_company = now - wait->thread_time > IN_ORDER_NANOSECONDS;
+    return !queue->has_company;
+}
+
 static void watch_progress(tw_queue *queue, tw_worker_wait *wait)
 {
     uint64_t started = atomic_load(&queue->started);
@@ -141,6 +155,8 @@ static void watch_progress(tw_queue *queue, tw_worker_wait *wait)
         return;
     if (started != wait->programs_started) {
         *wait = (tw_worker_wait){.programs_started = started};
+    } else if (wait->trips == TRIPS_UNTIL_STUCK && stays_alone(queue, wait)) {
+        wait->trips = 0;
     } else if (wait->trips == TRIPS_UNTIL_STUCK) {
         wait->thread_time = tw_clock_thread();
         report_stuck(queue, started);

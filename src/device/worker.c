@@ -65,6 +65,20 @@ tw_cpu_worker *tw_worker_get(uint64_t scratch_size)
     return worker && tw_worker_pages_reserve(&worker->scratch, scratch_size) ? worker : NULL;
 }
 
+void tw_worker_set_aside(void)
+{
+    current = NULL;
+}
+
+void tw_worker_take_back(tw_cpu_worker *worker)
+{
+    if (current) {
+        destroy_worker(current);
+        (void)pthread_setspecific(key, worker); /* its place exists already */
+    }
+    current = worker;
+}
+
 void tw_worker_trim(tw_cpu_worker *worker)
 {
     if (worker->scratch.size > MOST_SCRATCH_KEPT)

@@ -28,6 +28,9 @@ typedef struct tw_cpu_worker {
 
 /* The calling thread's worker, with at least that much scratch. NULL when memory runs out. */
 tw_cpu_worker *tw_worker_get(uint64_t scratch_size);
+/* Between these, the thread's launches get another worker, so that one can run within another. */
+void tw_worker_set_aside(void);
+void tw_worker_take_back(tw_cpu_worker *worker);
 /* Gives back scratch that is too large to keep. */
 void tw_worker_trim(tw_cpu_worker *worker);
 /* Fresh pages are zeroed. Growing loses the contents. */

@@ -4,6 +4,7 @@
 #define TW_FRONT_BOUNDS_H
 
 enum {
+    TW_MAX_STEPPED_OPERANDS = 20000, /* of a kernel's stops; past it, `next` is given up */
     TW_MAX_SOURCE_BYTES = 4 << 20,
     TW_MAX_MODULE_FILES = 4096,
     TW_MAX_IMPORT_DEPTH = 16,      /* files that pass one name on */

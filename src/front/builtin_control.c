@@ -1,5 +1,8 @@
 /* The grid, ranges, hints, printing and assertions. */
 #include "front/builtin.h"
+#include "front/show.h"
+
+#include <tilewright/debug.h>
 
 enum {
     GRID_RANK = 3,
@@ -104,7 +107,11 @@ static tw_ref run_print(tw_front *f, const tw_call *call)
         else
             tw_text_printf(&prefix, "%s%s", prefix.size ? " " : "", tw_object_str(f, x));
     }
-    build_print(f, call, tw_text_string(&prefix), printed, tw_call_flag(f, call, rest + 1));
+    bool hexadecimal = tw_call_flag(f, call, rest + 1);
+    if (f->showing == TW_SHOWING_SITES)
+        tw_show_device_print(f, tw_text_string(&prefix), printed, hexadecimal);
+    else
+        build_print(f, call, tw_text_string(&prefix), printed, hexadecimal);
     return &tw_none;
 }
 
@@ -149,7 +156,9 @@ const tw_builtin tw_control_builtins[] = {
     {"tl.static_print", "*values, sep=None, end=None, file=None, flush=False", run_static_print, 0},
     {"tl.static_assert", "cond, msg=''", run_static_assert, 0},
     {"tl.device_print", "prefix, *args, hex=False", run_print, 1},
-    {"builtins.print", "*args, hex=False", run_print, 0},
+    {"builtins.print", "*args, hex=False, sep=None, end=None, flush=False", run_print, 0},
+    {"builtins.breakpoint", "", tw_show_breakpoint, TW_STOP_BREAKPOINT},
+    {"pdb.set_trace", "", tw_show_breakpoint, TW_STOP_SET_TRACE},
     {"tl.device_assert", "cond, msg='', mask=None", run_device_assert, 0},
     {0},
 };

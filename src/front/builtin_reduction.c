@@ -121,7 +121,10 @@ static tw_refs add_scalar_arguments(tw_front *f, tw_region *region, tiles t, int
 static tw_ref call_on_scalars(tw_front *f, tw_ref function, tiles t, int copies)
 {
     tw_refs scalars = add_scalar_arguments(f, tw_front_open_region(f, false), t, copies);
-    return tw_call_positional(f, function, scalars.items, scalars.count);
+    f->scalar_depth++;
+    tw_ref result = tw_call_positional(f, function, scalars.items, scalars.count);
+    f->scalar_depth--;
+    return result;
 }
 
 static tw_region *close_scalar_region(tw_front *f, const tw_call *call, tiles results)

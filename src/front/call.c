@@ -91,6 +91,7 @@ tw_frame *tw_frame_enter(tw_front *f, tw_definition *definition)
     tw_frame *frame = TW_NEW(f->c, tw_frame);
     frame->definition = definition;
     frame->call = f->b.loc;
+    frame->outer = outer;
     if (definition->entry)
         frame->entry_point =
             outer && outer->entry_point ? outer->entry_point : definition->entry->name;

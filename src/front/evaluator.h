@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "front/bounds.h"
+#include "front/front.h"
 #include "front/object.h"
 #include "front/syntax.h"
 #include "ir/builder.h"
@@ -42,6 +43,7 @@ typedef struct tw_loop {
 typedef struct tw_frame {
     tw_definition *definition;
     const tw_loc *call;
+    const struct tw_frame *outer;
     const char *entry_point; /* the prelude function that the user's code called, if any */
     int variable_count;
     tw_ref *variables;    /* the states, then the names by slot; NULL where unbound */
@@ -57,6 +59,11 @@ struct tw_front {
     const tw_host *host;
     void *host_state;
     bool debug;
+    tw_showing showing;
+    bool has_breakpoint;
+    bool has_steps;       /* a site goes before each statement */
+    int stepped_operands; /* of all stops so far */
+    int scalar_depth;     /* in the functions that reductions, scans and maps call */
     tw_frame *frame;
     tw_map functions; /* from a host's handle, or a prelude entry, to its value */
     int depth;

@@ -1,5 +1,6 @@
 /* Evaluates expressions. Each sets the position after its operands, just before it acts. */
 #include "front/prelude.h"
+#include "front/show.h"
 #include "front/typing.h"
 
 #include <string.h>
@@ -119,6 +120,10 @@ static tw_ref evaluate_comprehension(tw_front *f, const tw_node *node)
 
 static tw_ref evaluate_call(tw_front *f, const tw_node *node, tw_ref callee)
 {
+    if (f->showing == TW_SHOWING_SITES && tw_object_is_builtin(callee, "builtins.print")) {
+        tw_show_print(f, node);
+        return &tw_none;
+    }
     tw_arguments arguments = {0};
     evaluate_list(f, &node->items, &arguments);
     tw_front_locate(f, node);

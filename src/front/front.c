@@ -103,10 +103,10 @@ static tw_ref bind(tw_front *f, const char *name, const tw_binding *binding)
     return tw_descriptor_from_argument(f, whole);
 }
 
-tw_function *tw_front_compile(tw_compiler *c, const tw_front_request *request)
+static void evaluate_kernel(tw_front *f, const tw_front_request *request)
 {
-    tw_front front = tw_front_begin(c, request->host, request->host_state);
-    tw_front *f = &front;
+    tw_compiler *c = f->c;
+    f->showing = request->showing;
     f->debug = request->debug;
     tw_definition *kernel = tw_host_function(f, request->function)->definition;
     const tw_nodes *parameters = &kernel->node->others;
@@ -123,7 +123,20 @@ tw_function *tw_front_compile(tw_compiler *c, const tw_front_request *request)
     }
     f->b.loc = NULL;
     tw_definition_run(f, kernel, values);
-    return f->b.function;
+}
+
+/* Steps cost compile time, so only a kernel that has a breakpoint is evaluated again with them. It
+   gets all or none, as a `next` that skipped statements would mislead. */
+tw_function *tw_front_compile(tw_compiler *c, const tw_front_request *request)
+{
+    tw_front front = tw_front_begin(c, request->host, request->host_state);
+    evaluate_kernel(&front, request);
+    if (!front.has_breakpoint)
+        return front.b.function;
+    tw_front stepped = tw_front_begin(c, request->host, request->host_state);
+    stepped.has_steps = true;
+    evaluate_kernel(&stepped, request);
+    return (stepped.stepped_operands > TW_MAX_STEPPED_OPERANDS ? front : stepped).b.function;
 }
 
 tw_function *tw_front_scalar_body(tw_compiler *c, const char *name, const tw_dtype *dtypes,

@@ -27,6 +27,13 @@ typedef struct tw_binding {
     const char *const *fields; /* a named tuple's names, else NULL */
 } tw_binding;
 
+/* What becomes of breakpoints. Only the last also makes sites of prints (device/site.h). */
+typedef enum tw_showing {
+    TW_SHOWING_IGNORED,
+    TW_SHOWING_REFUSED,
+    TW_SHOWING_SITES
+} tw_showing;
+
 typedef struct tw_front_request {
     const tw_host *host;
     void *host_state; /* the caller runs the host's `begin` and `end`, outside the guard */
@@ -34,6 +41,7 @@ typedef struct tw_front_request {
     const tw_binding *bindings; /* one for each parameter, in order */
     int binding_count;
     bool debug; /* keep run-time assertions */
+    tw_showing showing;
 } tw_front_request;
 
 tw_function *tw_front_compile(tw_compiler *c, const tw_front_request *request);

@@ -217,6 +217,8 @@ tw_ref tw_host_convert(tw_front *f, const char *name, tw_ref x, tw_object_kind k
 
 void tw_host_print(tw_front *f, const char *text)
 {
+    if (f->has_steps) /* the first evaluation has printed it */
+        return;
     if (f->host->print) {
         check(f, f->host->print(f->host_state, text));
         return;

@@ -15,6 +15,7 @@ static const tw_object extra_namespace = {TW_OBJECT_NAMESPACE, .text = "tl.extra
 static const tw_object libdevice_namespace = {TW_OBJECT_NAMESPACE, .text = "libdevice"};
 static const tw_object nan_namespace = {TW_OBJECT_NAMESPACE, .text = "tl.PropagateNan"};
 static const tw_object math_namespace = {TW_OBJECT_NAMESPACE, .text = "math"};
+static const tw_object pdb_namespace = {TW_OBJECT_NAMESPACE, .text = "pdb"};
 
 static const struct {
     tw_ref outer;
@@ -76,6 +77,8 @@ tw_ref tw_namespace_find(const char *module)
 {
     if (is(module, "triton") || is(module, "tilewright"))
         return &triton_namespace;
+    if (is(module, "pdb"))
+        return &pdb_namespace;
     return is(module, "math") ? &math_namespace : NULL;
 }
 

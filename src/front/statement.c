@@ -1,5 +1,6 @@
 /* Runs statements. The arm that a constant `if` picks is spliced into the statements around it. */
 #include "front/builtin.h"
+#include "front/show.h"
 
 enum {
     /* Past this depth, the code after an early exit is guarded in place of being nested. */
@@ -273,6 +274,8 @@ static void run_statement(tw_front *f, const tw_node *node, cursor *rest)
     case TW_NODE_CLASS:
     case TW_NODE_IMPORT:
         tw_front_locate(f, node);
+        if (node->kind == TW_NODE_IMPORT && tw_show_import_pdb(f, node))
+            break;
         tw_front_fail(f, "a kernel cannot hold `%s`; move it to the top level of the file",
                       node->kind == TW_NODE_IMPORT ? "import" : tw_token_spelling(node->token));
     case TW_NODE_TRY:
@@ -290,6 +293,7 @@ static void run_rest(tw_front *f, cursor *rest)
         while (has_statement(rest) && !tw_path_may_have_left(f)) {
             const tw_node *node = rest->innermost->block->items[rest->innermost->next++];
             tw_front_descend(f, node);
+            tw_show_step(f, node);
             run_statement(f, node, rest);
             f->depth--;
         }

@@ -17,7 +17,7 @@ static const char *const atomic_kinds[] = {"add", "min", "max", "and", "or", "xo
 static const char *const orders[] = {"relaxed", "acquire", "release", "acquire_release"};
 static const char *const scopes[] = {"program", "device", "system"};
 static const char *const load_kinds[] = {"plain", "volatile", "coherent"};
-static const char *const bases[] = {"decimal", "hexadecimal"};
+static const char *const bases[] = {"decimal", "hexadecimal", "site"};
 static const char *const directions[] = {"forward", "reverse"};
 static const char *const likelihoods[] = {"common", "rare"};
 

@@ -259,3 +259,25 @@ bool tw_region_has_op(const tw_region *region, tw_opcode code)
     }
     return false;
 }
+
+static bool makes_pointer(const tw_op *op)
+{
+    if (!op->result_count || op->results[0]->type.dtype != TW_POINTER)
+        return false;
+    if (op->code == TW_OP_BITCAST)
+        return op->operands[0]->type.dtype != TW_POINTER;
+    return op->code == TW_OP_LOAD;
+}
+
+bool tw_region_makes_pointers(const tw_region *region)
+{
+    TW_EACH_OP (op, region) {
+        if (makes_pointer(op))
+            return true;
+        for (int i = 0; i < tw_op_region_count(op); i++) {
+            if (tw_region_makes_pointers(op->regions[i]))
+                return true;
+        }
+    }
+    return false;
+}

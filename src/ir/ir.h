@@ -131,6 +131,8 @@ int *tw_function_use_counts(tw_compiler *c, const tw_function *function);
 
 /* Whether such an op lies in the region, at any depth. */
 bool tw_region_has_op(const tw_region *region, tw_opcode code);
+/* Whether it makes a pointer from an integer or loads one, and so may reach any memory. */
+bool tw_region_makes_pointers(const tw_region *region);
 
 /* Whether `inner` is `outer` or lies inside it. */
 bool tw_region_contains(const tw_region *outer, const tw_region *inner);

@@ -107,7 +107,7 @@ typedef enum tw_op_trait {
     /* pointer, mask, value, expected [tw_memory_order, tw_memory_scope]. Compares bits. */        \
     X(ATOMIC_CAS,    "atomic_cas",    4, 2, 0, TW_UPDATES)                                         \
     X(BARRIER,       "barrier",       0, 0, 0, TW_ORDERS)                                          \
-    /* "prefix" values... [hexadecimal]. */                                                        \
+    /* "prefix" values... [tw_print_style]. */                                                     \
     X(PRINT,         "print",         TW_ANY_COUNT, 1, 0, TW_ORDERS)                               \
     /* "message" condition, details... A false lane ends the launch with a fault. With details,    \
        i64 values of the same shape, the message is a site and the fault as in device/fault.h. */  \
@@ -226,6 +226,12 @@ typedef enum tw_rounding {
     TW_ROUND_NEAREST,
     TW_ROUND_TO_ZERO /* only from a float to a narrower float */
 } tw_rounding;
+
+typedef enum tw_print_style {
+    TW_PRINT_DECIMAL,
+    TW_PRINT_HEXADECIMAL,
+    TW_PRINT_SITE /* only on the CPU; the text is as in device/site.h */
+} tw_print_style;
 
 typedef enum tw_load_kind {
     TW_LOAD_PLAIN,

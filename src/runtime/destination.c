@@ -30,6 +30,8 @@ tw_status tw_kernel_read_detours(tw_kernel *kernel)
 
 void tw_kernel_ignore_detours(tw_kernel *kernel)
 {
+    kernel->interprets = false;
+    kernel->compares = false;
     kernel->simulated_capability = 0;
     kernel->staging_device = TW_CPU;
 }

@@ -25,6 +25,7 @@ static const struct {
     {TW_KEY_DEBUG, "debug"},
     {TW_KEY_FORM_FMA, "enable_fp_fusion"},
     {TW_KEY_WIDE_ADDRESSES, "wide_addresses"},
+    {TW_KEY_INTERPRET, "TRITON_INTERPRET"},
 };
 
 static void add_checks(tw_text *line, const char *separator, unsigned checks)

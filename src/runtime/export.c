@@ -126,6 +126,7 @@ static tw_status specialise(const tw_kernel *kernel, const tw_call *call, const 
                        "%s() cannot be checked ahead of time, since a launcher is told no "
                        "extents; leave out the option 'check'",
                        kernel->name);
+    matched.interpret = false;
     matched.checks = 0;
     matched.values_will_change = true;
     if (status == TW_OK && for_gpu)

@@ -193,3 +193,23 @@ tw_status tw_frame_add_extents(tw_frame *frame)
     }
     return TW_OK;
 }
+
+const tw_reach *tw_frame_find_owner(const tw_frame *frame, uintptr_t address, const tw_image *image)
+{
+    const tw_reach *owner = NULL;
+    uint64_t least = UINT64_MAX;
+    for (int i = 0; i < frame->pointer_count; i++) {
+        const tw_reach *reach = &frame->pointers[i];
+        if (address < reach->begin || address >= reach->end ||
+            (image && !image->parameters[reach->slot].may_write))
+            continue;
+        uint64_t pointer = frame->slots[reach->slot];
+        uint64_t distance =
+            pointer <= address ? address - pointer : INT64_MAX + (pointer - address);
+        if (distance < least) {
+            least = distance;
+            owner = reach;
+        }
+    }
+    return owner;
+}

@@ -41,4 +41,9 @@ tw_status tw_frame_add_pointer(tw_frame *frame, tw_dtype element, const tw_arg *
 /* For checked code, after all the arguments: the slots that device/fault.h describes. */
 tw_status tw_frame_add_extents(tw_frame *frame);
 
+/* Of the pointers that reach an address, the nearest below it, or else the nearest above. With an
+   image, only those that it may write count. NULL if there is none. */
+const tw_reach *tw_frame_find_owner(const tw_frame *frame, uintptr_t address,
+                                    const tw_image *image);
+
 #endif

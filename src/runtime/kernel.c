@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "front/module.h"
 #include "runtime/checks.h"
+#include "runtime/debug/debugged.h"
 #include "runtime/destination.h"
 #include "runtime/variant.h"
 
@@ -145,6 +146,8 @@ static tw_status finish_creation(creation *job, tw_kernel **kernel)
     tw_status status = tw_checks_from_environment(&job->kernel->checks);
     if (status == TW_OK)
         status = tw_kernel_read_detours(job->kernel);
+    if (status == TW_OK)
+        status = tw_kernel_read_debugging(job->kernel);
     if (status == TW_OK)
         status = tw_compiler_run(&job->kernel->arena, describe_kernel, job);
     if (status == TW_OK)

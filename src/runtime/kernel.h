@@ -48,6 +48,10 @@ struct tw_kernel {
     int staging_device;       /* TW_CPU for none */
     unsigned withheld;        /* features of chips that the environment says to do without */
     bool is_self_check;
+    /* The debugging modes, from the environment. */
+    bool interprets;
+    bool compares;
+    int compared_capability; /* 0 unless a chip to simulate is named */
     tw_host host;
     void *function;
     tw_module *module; /* may be NULL */

@@ -10,7 +10,7 @@ enum {
     AT_REGISTERS = 32,
     AT_PRECISION = 40,
     AT_SHARED_LIMIT = 42,
-    AT_END = 64
+    AT_END = 63
 };
 
 uint64_t tw_key_pack_gpu(const tw_gpu_options *options)

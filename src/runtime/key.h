@@ -23,6 +23,8 @@ static inline unsigned tw_key_checks(uint64_t word)
     return (word & TW_KEY_CHECKS) / TW_KEY_CHECK;
 }
 
+#define TW_KEY_INTERPRET (UINT64_C(1) << 63)
+
 /* A GPU's options lie above the switches in the first word, which has none of them for a CPU. */
 uint64_t tw_key_pack_gpu(const tw_gpu_options *options);
 tw_gpu_options tw_key_unpack_gpu(uint64_t word);

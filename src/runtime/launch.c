@@ -1,7 +1,10 @@
 /* The path of a launch: match, specialise, look up, check, run. Every refusal comes before the
    first program starts. */
+#include "runtime/launch.h"
+
 #include "device/device.h"
 #include "runtime/block_launch.h"
+#include "runtime/debug/debugged.h"
 #include "runtime/gpu_launch.h"
 #include "runtime/paths/self_check.h"
 #include "runtime/specialise.h"
@@ -43,6 +46,18 @@ static inline tw_status run(const tw_variant *variant, const tw_call *call, cons
     status = tw_program_launch(program, grid, frame->slots);
     call->after_wait(call->wait_data);
     return status;
+}
+
+tw_status tw_launch_check_writable(const tw_variant *variant, const int32_t grid[3],
+                                   tw_frame *frame)
+{
+    return check_writable(frame, &variant->compiled.program->image, grid);
+}
+
+tw_status tw_launch_run(const tw_variant *variant, const tw_call *call, const int32_t grid[3],
+                        tw_frame *frame, tw_destination *destination)
+{
+    return run(variant, call, grid, frame, destination);
 }
 
 /* The first pass finds out where the arguments are, and is all that the CPU needs. */
@@ -105,6 +120,8 @@ tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **va
     tw_watcher *watcher = tw_watcher_waiting();
     if (status == TW_OK && watcher)
         return watcher->launch(watcher, kernel, call, variant);
+    if (status == TW_OK && tw_call_may_be_debugged(kernel, call))
+        return tw_debugged_call(kernel, call, grid, variant);
     if (status == TW_OK)
         status = look_up(kernel, call, false, &frame, &destination, variant);
     return status != TW_OK ? status : run(*variant, call, grid, &frame, &destination);
@@ -207,6 +224,8 @@ tw_status tw_variant_call(tw_variant *variant, const tw_call *call)
         status = tw_grid_read(call->grid, grid);
     if (status == TW_OK)
         status = tw_specialise_as(variant->family, call, &frame);
+    if (status == TW_OK && variant->family->words[0] & TW_KEY_INTERPRET)
+        return tw_debugged_variant_call(variant, call, grid, &frame);
     if (status == TW_OK && (frame.devices || variant->compiled.options.gpu.capability))
         status = place_variant(variant, call, &frame, &destination);
     if (status == TW_OK)

@@ -4,7 +4,7 @@
 
 #include <tilewright/args.h>
 
-/* The options of Triton's back ends, commonest first, and two of our own.
+/* The options of Triton's back ends, commonest first, and our own.
    tw_kernel_match promises the places of the first four. */
 static const char *const launch_options[] = {
     "num_warps",
@@ -15,6 +15,9 @@ static const char *const launch_options[] = {
     "enable_fp_fusion",
     "wide_addresses",
     "check",
+    "compare",
+    "compare_rtol",
+    "compare_atol",
     "allow_flush_denorm",
     "allowed_dot_input_precisions",
     "arch",
@@ -84,7 +87,7 @@ static int find_option(const char *name)
     return -1;
 }
 
-static tw_status read_switch(const char *name, const tw_arg *value, bool *result)
+tw_status tw_switch_read(const char *name, const tw_arg *value, bool *result)
 {
     if (value->kind == TW_ARG_BOOL)
         *result = value->as.boolean;
@@ -111,14 +114,20 @@ static tw_status match_option(const tw_kernel *kernel, const char *name, const t
     }
     if (same_name(name, "default_dot_input_precision"))
         matched->precision = value;
+    if (same_name(name, "compare"))
+        matched->compare[TW_COMPARE_DEVICE] = value;
+    if (same_name(name, "compare_rtol"))
+        matched->compare[TW_COMPARE_RELATIVE] = value;
+    if (same_name(name, "compare_atol"))
+        matched->compare[TW_COMPARE_ABSOLUTE] = value;
     if (same_name(name, "launch_cooperative_grid"))
-        return read_switch(name, value, &matched->is_cooperative);
+        return tw_switch_read(name, value, &matched->is_cooperative);
     if (same_name(name, "debug"))
-        return read_switch(name, value, &matched->debug);
+        return tw_switch_read(name, value, &matched->debug);
     if (same_name(name, "enable_fp_fusion"))
-        return read_switch(name, value, &matched->form_fma);
+        return tw_switch_read(name, value, &matched->form_fma);
     if (same_name(name, "wide_addresses"))
-        return read_switch(name, value, &matched->wide_addresses);
+        return tw_switch_read(name, value, &matched->wide_addresses);
     if (same_name(name, "check"))
         return tw_checks_from_option(value, &matched->checks);
     if (same_name(name, "ir_override") && value->kind != TW_ARG_NONE)
@@ -186,6 +195,8 @@ static tw_status match(const tw_kernel *kernel, const tw_call *call, const tw_ar
     matched->form_fma = !call->without_fp_fusion;
     matched->wide_addresses = call->wide_addresses || kernel->wide_addresses;
     matched->checks = kernel->checks;
+    matched->interpret = kernel->interprets;
+    memset(matched->compare, 0, sizeof matched->compare);
     matched->is_cooperative = false;
     matched->values_will_change = false;
     matched->precision = NULL;

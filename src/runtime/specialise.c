@@ -238,6 +238,8 @@ tw_status tw_specialise(const tw_kernel *kernel, const tw_matched *matched, bool
                (matched->debug ? TW_KEY_DEBUG : 0) | (matched->form_fma ? TW_KEY_FORM_FMA : 0) |
                    (matched->wide_addresses ? TW_KEY_WIDE_ADDRESSES : 0) |
                    (uint64_t)matched->checks * TW_KEY_CHECK | (gpu ? tw_key_pack_gpu(gpu) : 0));
+    if (matched->interpret && !gpu)
+        key->words[0] |= TW_KEY_INTERPRET;
     for (int i = 0; i < kernel->parameter_count; i++) {
         frame->parameter = i;
         s.parameter = &kernel->parameters[i];

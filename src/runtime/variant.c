@@ -148,6 +148,13 @@ static void decode_bindings(tw_compiler *c, void *data)
     job->bindings = tw_key_bindings(c, job->variant->family, job->variant->groups);
 }
 
+static tw_showing showing_of(const tw_family *family)
+{
+    if (family->words[0] & TW_KEY_INTERPRET)
+        return TW_SHOWING_SITES;
+    return family->kernel->interprets ? TW_SHOWING_IGNORED : TW_SHOWING_REFUSED;
+}
+
 static tw_status compile_variant(tw_variant *variant, int slot_count)
 {
     const tw_kernel *kernel = variant->family->kernel;
@@ -156,6 +163,7 @@ static tw_status compile_variant(tw_variant *variant, int slot_count)
     tw_status status = tw_compiler_run(&arena, decode_bindings, &job);
     if (status == TW_OK) {
         tw_front_request request = tw_family_request(variant->family, job.bindings);
+        request.showing = showing_of(variant->family);
         tw_compile_options options = tw_family_options(variant->family);
         options.gpu.withheld |= variant->distrusted;
         status = tw_compile(&request, &options, &variant->compiled);

@@ -66,6 +66,11 @@ def error_from_status(
     """The exception for a tw_error. `cause` is what a host callback raised."""
     if cause is not None and not isinstance(cause, Exception):
         return cause
+    if status == _native.ERROR_STOPPED:
+        from .._debugger import take_ending
+
+        if (ending := take_ending()) is not None:
+            return ending
     text = message.decode(errors="replace")
     if status in (_native.ERROR_RESOURCES, _native.ERROR_ASSEMBLER):
         from ..runtime.errors import OutOfResources, PTXASError

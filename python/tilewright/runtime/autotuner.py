@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .. import _devices, _native, knobs
+from .. import _debugger, _devices, _native, knobs
 from ..compiler.errors import CompileTimeAssertionFailure
 from . import _tuning_memory
 from ._config import Config
@@ -296,13 +296,15 @@ class Autotuner(_Wrapper):
     ) -> tuple[dict[Config, Any], bool]:
         kernel = _jit_function(self.fn)
         topic = None
-        if self.cache_results and kernel is not None and not _devices.checks_gpu_code():
+        is_comparing = kwargs.get("compare") or os.environ.get("TILEWRIGHT_COMPARE", "0") != "0"
+        is_slowed = _devices.checks_gpu_code() or knobs.runtime.interpret or is_comparing
+        if self.cache_results and kernel is not None and not is_slowed:
             named = {**self._by_name(args), **kwargs}
             topic = _tuning_memory.topic_of(kernel, key, configs, named, self._driver)
         if topic and (recalled := _tuning_memory.recall(topic, configs)):
             return recalled, True
         timings = {}
-        with progress_line() as show:
+        with progress_line() as show, _debugger.muted():
             for number, config in enumerate(configs, 1):
                 show(f"Autotuning {self.base_fn.__name__}: {number} of {len(configs)} ({config})")
                 timings[config] = self._bench(*args, config=config, **kwargs)

@@ -1,4 +1,4 @@
-"""Tilewright has no interpreter: with TRITON_INTERPRET=1, kernels are compiled as usual."""
+"""Tilewright has no interpreter: TRITON_INTERPRET=1 runs compiled code that can print and stop."""
 
 
 class InterpretedFunction:
