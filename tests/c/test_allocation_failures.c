@@ -143,6 +143,46 @@ static void reading_the_cache_survives_failures(void **state)
     sweep(true, false);
 }
 
+static tw_status count_under_lock(tw_kernel *kernel)
+{
+    static const char *const option[] = {"check"};
+    int32_t x[2] = {0};
+    tw_arg args[] = {tw_arg_array(x, TW_I32, 2), tw_arg_string("races")};
+    tw_call call = {.size = sizeof call, .grid = {40, 1, 1}, .args = args, .count = 2};
+    call.names = option;
+    call.name_count = 1;
+    return tw_kernel_call(kernel, &call, NULL);
+}
+
+static void checking_races_survives_failures(void **state)
+{
+    (void)state;
+    static const char locked[] = "@triton.jit\n"
+                                 "def count(x):\n"
+                                 "    while tl.atomic_cas(x, 0, 1) == 1:\n"
+                                 "        pass\n"
+                                 "    tl.store(x + 1, tl.load(x + 1) + 1)\n"
+                                 "    tl.atomic_xchg(x, 0)\n";
+    first_failure = -1;
+    tw_module *module = NULL;
+    tw_kernel *kernel = NULL;
+    assert_int_equal(tw_module_create("count.py", locked, sizeof locked - 1, &module), TW_OK);
+    assert_int_equal(tw_kernel_from_module(module, "count", &kernel), TW_OK);
+    assert_int_equal(count_under_lock(kernel), TW_OK);
+    keeps_failing = false;
+    tw_status status = TW_ERROR_MEMORY;
+    while (status == TW_ERROR_MEMORY) {
+        allocations = 0;
+        first_failure++;
+        status = count_under_lock(kernel);
+    }
+    assert_int_equal(status, TW_OK);
+    assert_int_equal(allocations, first_failure);
+    first_failure = -1;
+    tw_kernel_release(kernel);
+    tw_module_release(module);
+}
+
 static void a_warm_launch_allocates_nothing(void **state)
 {
     (void)state;
@@ -217,6 +257,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST_IN_SCRATCH_FOLDER(compiling_survives_failures),
         TEST_IN_SCRATCH_FOLDER(reading_the_cache_survives_failures),
+        TEST_IN_SCRATCH_FOLDER(checking_races_survives_failures),
         TEST_IN_SCRATCH_FOLDER(a_warm_launch_allocates_nothing),
         TEST_IN_SCRATCH_FOLDER(exchanging_arrays_survives_failures),
     };
