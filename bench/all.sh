@@ -18,5 +18,6 @@ PYTHONPATH="$APART-triton" "$PYTHON" bench/compile_time.py cpu --goal 8 || misse
 PYTHONPATH="$APART-triton" "$PYTHON" bench/compile_time.py ptx --goal 15 || missed=1
 PYTHONPATH="$APART-triton" "$PYTHON" bench/overheads.py launch import || missed=1
 "$PYTHON" bench/overheads.py scaling memory threads || missed=1
+"$PYTHON" bench/checking.py || missed=1
 "$PYTHON" bench/report.py "$results" || missed=1
 exit $missed

@@ -26,6 +26,14 @@ def test_benchmark_case(name):
     case.check(case.launch(*inputs), case.reference(inputs))
 
 
+@pytest.mark.cpu_only
+def test_checked_mode_raises_no_alarm(monkeypatch):
+    monkeypatch.setenv("TILEWRIGHT_CHECK", "races,loaded_nan")
+    for case in load_cases().values():
+        inputs = case.make("small")
+        case.check(case.launch(*inputs), case.reference(inputs))
+
+
 def test_demo(run_python):
     process = run_python("-m", "tilewright", ROOT / "examples/demo.py", "--small")
     assert process.returncode == 0, process.stdout + process.stderr

@@ -145,6 +145,17 @@ ORDERED = {
     "a lock in halves": locked(
         take=", sem='acquire'", give="tl.atomic_xchg(flag, 0, sem='release')"
     ),
+    "a lock and a count, as in layer norm": """
+        while tl.atomic_cas(flag + me % 2, 0, 1) == 1:
+            pass
+        part = i + me
+        if tl.load(flag + 2 + me % 2) == 0:
+            tl.atomic_xchg(flag + 2 + me % 2, 1)
+        else:
+            part += tl.load(x + me % 2 * 8 + i)
+        tl.store(x + me % 2 * 8 + i, part)
+        tl.debug_barrier()
+        tl.atomic_xchg(flag + me % 2, 0)""",
     "the last one done": LAST_DONE.format(sem="acq_rel", count=4),
     "a counter that the last resets": """
         if tl.atomic_add(flag, 1, sem="relaxed") == 3:
