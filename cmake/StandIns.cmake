@@ -12,7 +12,7 @@ foreach(source ${sources})
     target_link_libraries(${target} PRIVATE tw_base ${CMAKE_DL_LIBS})
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.0
                                                LIBRARY_OUTPUT_DIRECTORY stand-ins)
-    tw_export_only(${target} "cu*; CU*; stand_in_*")
+    tw_export_only(${target} "cu*; CU*; nvtx*; stand_in_*")
     add_dependencies(stand_ins ${target})
   endif()
   target_sources(${target} PRIVATE ${source})

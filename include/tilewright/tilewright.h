@@ -25,6 +25,7 @@
 #include <tilewright/operations.h>
 #include <tilewright/precompiled.h>
 #include <tilewright/products.h>
+#include <tilewright/profile.h>
 #include <tilewright/random.h>
 #include <tilewright/sorting.h>
 #include <tilewright/sparse.h>

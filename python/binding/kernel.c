@@ -292,6 +292,11 @@ static PyObject *variant_text(twp_variant *self, PyObject *stage)
     return result;
 }
 
+static PyObject *variant_report(twp_variant *self, PyObject *Py_UNUSED(none))
+{
+    return twp_variant_report(self->variant);
+}
+
 static PyObject *variant_target(twp_variant *self, PyObject *Py_UNUSED(none))
 {
     return PyUnicode_FromString(tw_variant_target(self->variant));
@@ -337,6 +342,7 @@ static void variant_dealloc(twp_variant *self)
 static PyMethodDef variant_methods[] = {
     {"launch", TWP_METHOD(variant_launch), METH_FASTCALL, NULL},
     {"text", TWP_METHOD(variant_text), METH_O, NULL},
+    {"report", TWP_METHOD(variant_report), METH_NOARGS, NULL},
     {"target", TWP_METHOD(variant_target), METH_NOARGS, NULL},
     {"cubin", TWP_METHOD(variant_cubin), METH_NOARGS, NULL},
     {"figure", TWP_METHOD(variant_figure), METH_VARARGS, NULL},

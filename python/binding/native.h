@@ -239,4 +239,9 @@ PyObject *twp_tuning_key(PyObject *module, PyObject *const *args, Py_ssize_t cou
 extern PyType_Spec twp_cdiv_spec;
 extern PyType_Spec twp_next_power_of_2_spec;
 
+/* ---- profile.c ---- */
+
+extern PyMethodDef twp_profile_functions[];
+PyObject *twp_variant_report(const tw_variant *variant);
+
 #endif

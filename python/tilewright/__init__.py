@@ -22,8 +22,9 @@ from .runtime.jit import (
 )
 
 if TYPE_CHECKING:
-    from . import backends, devices, knobs, memory, streams, testing, tools
+    from . import backends, devices, knobs, memory, profiling, streams, testing, tools
     from ._standin import install
+    from .profiling import profile, profile_range
     from .runtime._async_compile import AsyncCompileMode, FutureKernel
     from .runtime.autotuner import Config, autotune, heuristics
 
@@ -59,6 +60,9 @@ __all__ = [
     "memory",
     "must_use_result",
     "next_power_of_2",
+    "profile",
+    "profile_range",
+    "profiling",
     "reinterpret",
     "runtime",
     "set_allocator",
@@ -68,7 +72,16 @@ __all__ = [
 ]
 
 # These load on first use, which keeps `import tilewright` quick.
-_LAZY_MODULES = ("backends", "devices", "knobs", "memory", "streams", "testing", "tools")
+_LAZY_MODULES = (
+    "backends",
+    "devices",
+    "knobs",
+    "memory",
+    "profiling",
+    "streams",
+    "testing",
+    "tools",
+)
 _LAZY_NAMES = {
     "AsyncCompileMode": ".runtime._async_compile",
     "FutureKernel": ".runtime._async_compile",
@@ -76,6 +89,8 @@ _LAZY_NAMES = {
     "autotune": ".runtime.autotuner",
     "heuristics": ".runtime.autotuner",
     "install": "._standin",
+    "profile": ".profiling",
+    "profile_range": ".profiling",
 }
 
 

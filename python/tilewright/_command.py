@@ -15,9 +15,9 @@ from typing import Any, NoReturn
 from . import __version__, _native, _standin, tilewright_version
 
 _USAGE = """\
-usage: python -m tilewright [--cuda-as-cpu] FILE [ARGUMENT ...]
-       python -m tilewright [--cuda-as-cpu] -m MODULE [ARGUMENT ...]
-       python -m tilewright [--cuda-as-cpu] -c CODE [ARGUMENT ...]
+usage: python -m tilewright [--cuda-as-cpu] [--profile[=FOLDER]] FILE [ARGUMENT ...]
+       python -m tilewright [--cuda-as-cpu] [--profile[=FOLDER]] -m MODULE [ARGUMENT ...]
+       python -m tilewright [--cuda-as-cpu] [--profile[=FOLDER]] -c CODE [ARGUMENT ...]
        python -m tilewright COMMAND [OPTION ...]
        python -m tilewright --help | --version"""
 
@@ -36,6 +36,7 @@ commands, each with its own --help:
 
 options:
   --cuda-as-cpu         PyTorch's "cuda" device means the CPU
+  --profile[=FOLDER]    print a profile on exit; FOLDER also gets a trace, a plot and a report
 
 environment:
   TILEWRIGHT_CACHE_DIR  where compiled kernels are kept (default: ~/.cache/tilewright)
@@ -113,11 +114,36 @@ def _run_command(arguments: list[str]) -> NoReturn:
     raise SystemExit(_native.run_command(os.fsencode(_native.__file__), words))
 
 
-def _dispatch(arguments: list[str]) -> None:
-    while arguments[:1] == ["--cuda-as-cpu"]:
-        _standin.adapt_torch(cuda_as_cpu=True)
-        os.environ[_standin.CUDA_AS_CPU_VARIABLE] = "1"
+def _start_profile(option: str) -> None:
+    from ._profile_command import profile_until_exit
+
+    _, has_folder, folder = option.partition("=")
+    if has_folder and not folder:
+        _refuse("--profile= needs a folder")
+    try:
+        profile_until_exit(folder or None)
+    except OSError as error:
+        _refuse(f"cannot make the folder {folder!r} for the profile: {error.strerror}")
+
+
+def _take_options(arguments: list[str]) -> list[str]:
+    profile = None
+    while arguments:
+        if arguments[0] == "--cuda-as-cpu":
+            _standin.adapt_torch(cuda_as_cpu=True)
+            os.environ[_standin.CUDA_AS_CPU_VARIABLE] = "1"
+        elif arguments[0].partition("=")[0] == "--profile":
+            profile = arguments[0]
+        else:
+            break
         arguments = arguments[1:]
+    if profile and arguments:
+        _start_profile(profile)
+    return arguments
+
+
+def _dispatch(arguments: list[str]) -> None:
+    arguments = _take_options(arguments)
     if arguments[:1] == ["--"] and arguments[1:]:
         _run_path(arguments[1:])
         return

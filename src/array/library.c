@@ -1,6 +1,7 @@
 #include "array/library.h"
 
 #include "array/linked.h"
+#include "array/titles.h"
 #include "base/embedded.h"
 #include "device/checks.h"
 #include "front/module.h"
@@ -53,6 +54,7 @@ static tw_status make_kernel(tw_library_function *function, tw_kernel **kernel)
     tw_kernel_ignore_detours(made);
     if (races_by_design(name))
         made->checks &= ~(unsigned)TW_CHECK_RACES;
+    tw_titles_enrol(function, made);
     if (atomic_compare_exchange_strong(&function->kernel, kernel, made))
         *kernel = made;
     else

@@ -26,7 +26,8 @@ tw_status tw_routine_submit(const tw_routine_call *call)
     }
     tw_work work = {.command.kind = TW_COMMAND_CALL, .accesses = accesses, .access_count = count};
     work.command.as.call = (tw_command_call){
-        run, call->routine, call->data, call->size, call->retain, call->release, call->is_brief,
+        run,           call->routine,  call->data, call->size,  call->retain,
+        call->release, call->is_brief, call->name, call->flops,
     };
     return tw_stream_submit(stream, &work);
 }

@@ -18,6 +18,8 @@ typedef struct tw_routine {
 
 typedef struct tw_routine_call {
     const tw_routine *routine; /* static */
+    const char *name;          /* a literal, for the profiler */
+    double flops;              /* likewise; 0 if unknown */
     int device;
     const void *data; /* copied if the call is put off, so it may not point to the stack */
     size_t size;

@@ -25,6 +25,7 @@ static void lower_kernel(tw_compiler *c, void *data)
     bool has_made_pointers = tw_region_makes_pointers(job->kernel->body);
     tw_nvidia_output output = tw_nvidia_generate(c, job->kernel, &request);
     job->output.image = output.image;
+    job->output.remarks = output.remarks;
     job->output.image.name = job->name;
     job->gpu_code = (tw_cuda_code){
         .entry = output.entry,

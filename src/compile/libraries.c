@@ -91,8 +91,13 @@ static void search_sdk(tw_search *s, const char *root, const char *release, cons
 
 const char *tw_nvidia_library_find(tw_compiler *c, tw_nvidia_library library)
 {
+    return tw_nvidia_file_find(c, libraries[library].file);
+}
+
+const char *tw_nvidia_file_find(tw_compiler *c, const char *stem)
+{
     tw_search s = {.c = c, .accepts = is_for_this_processor};
-    const char *file = tw_format(c, "%s.so.[0-9]*", libraries[library].file);
+    const char *file = tw_format(c, "%s.so.[0-9]*", stem);
     const char *only_folder = tw_environment_text(TW_NVIDIA_FOLDER_VARIABLE);
     if (only_folder) {
         tw_search_under(&s, only_folder, file);

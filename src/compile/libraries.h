@@ -26,5 +26,7 @@ typedef enum tw_nvidia_library {
 const char *tw_nvidia_library_name(tw_nvidia_library library);
 /* The path of the most preferred copy for this processor, or NULL. Nothing is loaded. */
 const char *tw_nvidia_library_find(tw_compiler *c, tw_nvidia_library library);
+/* The same for any of NVIDIA's files, such as "libnvToolsExt". */
+const char *tw_nvidia_file_find(tw_compiler *c, const char *stem);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct tw_job {
     tw_compiler compiler;
     tw_function *kernel;
     const char *name;     /* a copy that outlives the host's strings */
-    tw_cpu_output output; /* for a GPU, only its image */
+    tw_cpu_output output; /* for a GPU, only its image and remarks */
     tw_cuda_code gpu_code;
     bool must_verify; /* read early: a suspended host's other threads may set variables */
     void *object;

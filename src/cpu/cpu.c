@@ -56,8 +56,9 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
     kernel = tw_pass_checked(c, tw_cpu_prepare(c, kernel), "prepare", request->verify);
     kernel = tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", request->verify);
     check_size(c, kernel->body, &(tally){0});
-    const tw_plan *plan = tw_plan_make(c, kernel);
+    tw_plan *plan = tw_plan_make(c, kernel);
     tw_cpu_output output = {.image = tw_aliases_describe(c, plan->aliases, plan->kernel)};
+    plan->remarks = request->keep_stages ? TW_NEW(c, tw_remarks) : NULL;
     const tw_function *loops = tw_cpu_lower(plan, request->features, sums_wait, &output.image);
     if (request->verify)
         tw_ir_verify(c, loops, "lower", true);
@@ -70,6 +71,8 @@ tw_cpu_output tw_cpu_generate(tw_compiler *c, tw_function *kernel, const tw_cpu_
         tw_text loops_text = {.c = c};
         tw_plan_print(&plan_text, plan);
         tw_ir_print(&loops_text, loops, false);
+        tw_plan_remark(plan);
+        output.remarks = *plan->remarks;
         output.plan_text = plan_text.data;
         output.loops_text = loops_text.data;
     }

@@ -5,6 +5,7 @@
 #include "device/cpu_features.h"
 #include "device/image.h"
 #include "pass/pass.h"
+#include "pass/remarks.h"
 
 typedef struct tw_cpu_request {
     const tw_cpu_features *features;
@@ -20,6 +21,7 @@ typedef struct tw_cpu_output {
     size_t llvm_size;
     const char *plan_text;
     const char *loops_text;
+    tw_remarks remarks;
 } tw_cpu_output;
 
 /* Takes a kernel that tw_pass_optimise has been over. */

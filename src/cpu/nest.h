@@ -82,6 +82,9 @@ bool tw_nest_is_dense(const tw_nest *n, const tw_value *pointers, const tw_index
 /* For dense pointers. */
 tw_place tw_nest_place(tw_nest *n, const tw_value *pointers, const tw_index *index);
 
+/* remarks.c: if the plan takes them. */
+void tw_nest_remark(const tw_nest *n, const tw_op *access, const tw_index *index);
+
 /* store.c: a `store`, or an unused fp32 atomic sum along the row. */
 void tw_lower_store(tw_nest *n, const tw_op *op);
 

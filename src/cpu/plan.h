@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "pass/address.h"
 #include "pass/alias.h"
+#include "pass/remarks.h"
 
 enum {
     /* Scratch begins with room for the records that routines take. */
@@ -96,10 +97,14 @@ typedef struct tw_plan {
     tw_block *body;
     TW_LIST(tw_area *) areas;
     int64_t scratch_size;
+    tw_remarks *remarks; /* for lowering to add to; usually NULL */
 } tw_plan;
 
 tw_plan *tw_plan_make(tw_compiler *c, const tw_function *kernel);
 void tw_plan_print(tw_text *out, const tw_plan *plan);
+
+/* Remarks on the accesses that no nest takes a vector at a time. */
+void tw_plan_remark(const tw_plan *plan);
 
 /* The stages of tw_plan_make. */
 void tw_plan_place(tw_plan *plan);

@@ -58,6 +58,7 @@ tw_sites tw_mask_bounds(tw_nest *n, const tw_value *mask, const tw_index *index)
 
 static void survey_access(tw_nest *n, tw_survey *survey, const tw_op *access, const tw_index *index)
 {
+    tw_nest_remark(n, access, index);
     const tw_value *pointers = access->operands[TW_ACCESS_POINTER];
     tw_progress progress = progress_at(n, pointers, index);
     if (tw_nest_is_dense(n, pointers, index) ||

@@ -4,6 +4,7 @@
 #include "device/device.h"
 #include "device/launch.h"
 #include "device/loader.h"
+#include "device/perf_map.h"
 #include "device/races/races.h"
 #include "device/site.h"
 #include "device/system.h"
@@ -25,6 +26,7 @@ enum {
 
 typedef struct {
     tw_loaded_code code;
+    bool is_in_perf_map;
     uint64_t untimed_programs; /* grids up to this size are known to be tiny */
     _Atomic float nanoseconds; /* per program; 0 until measured */
 } cpu_program;
@@ -40,6 +42,7 @@ static tw_status cpu_load(tw_program *program, const void *code, size_t code_siz
         return status;
     }
     const tw_image *image = &program->image;
+    state->is_in_perf_map = tw_perf_map_add(&state->code, image->name);
     if (!image->work_varies && !image->waits)
         state->untimed_programs = UNTIMED_WORK / (image->work ? image->work : 1);
     program->state = state;
@@ -49,7 +52,8 @@ static tw_status cpu_load(tw_program *program, const void *code, size_t code_siz
 static void cpu_unload(tw_program *program)
 {
     cpu_program *state = program->state;
-    tw_code_unload(&state->code);
+    if (!state->is_in_perf_map)
+        tw_code_unload(&state->code);
     free(state);
 }
 

@@ -46,6 +46,9 @@ struct tw_program {
     tw_image image; /* the program's own copy, without the code */
     void *state;    /* the device's */
     atomic_size_t references;
+    /* The profiler's, and NULL for a program that was compiled ahead of time. */
+    struct tw_program_origin *origin;
+    void (*free_origin)(struct tw_program_origin *origin);
 };
 
 const tw_device *tw_cpu_device(void);

@@ -59,6 +59,8 @@ void tw_program_release(tw_program *program)
     if (!program || atomic_fetch_sub(&program->references, 1) != 1)
         return;
     program->device->unload(program);
+    if (program->origin)
+        program->free_origin(program->origin);
     free(program);
 }
 

@@ -4,6 +4,7 @@
 #include "device/cuda_abi.h"
 #include "nvidia/emit.h"
 #include "nvidia/prepare.h"
+#include "nvidia/remarks.h"
 #include "pass/address.h"
 #include "pass/alias.h"
 
@@ -183,5 +184,6 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
         .asserts = g.fault != NULL,
         .prints = g.print_bytes > 0,
         .layouts_text = tw_text_string(&layouts),
+        .remarks = request->keep_stages ? tw_gen_remark(&g, kernel) : (tw_remarks){0},
     };
 }

@@ -5,6 +5,7 @@
 #include "device/image.h"
 #include "nvidia/chips.h"
 #include "pass/pass.h"
+#include "pass/remarks.h"
 
 typedef struct tw_nvidia_request {
     const tw_chip *chip;
@@ -31,6 +32,7 @@ typedef struct tw_nvidia_output {
     bool asserts; /* it takes a tw_cuda_fault */
     bool prints;
     const char *layouts_text;
+    tw_remarks remarks; /* likewise only with `keep_stages` */
 } tw_nvidia_output;
 
 /* Takes a kernel that tw_pass_optimise has been over, and relies on its parameters' divisibility.

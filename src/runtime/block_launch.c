@@ -2,6 +2,7 @@
 
 #include "device/cuda/work.h"
 #include "runtime/gpu_launch.h"
+#include "runtime/profile/hooks.h"
 #include "runtime/stream/submit.h"
 #include "runtime/stream/thread.h"
 #include "runtime/watch.h"
@@ -43,13 +44,6 @@ static tw_status submit_with_plain_buffers(tw_stream *stream, tw_work *work, con
     return status != TW_OK ? status : tw_gpu_order_streams(gpu, stream->cuda.handle, call->stream);
 }
 
-static tw_command_kind kind_of(tw_route route)
-{
-    if (route == TW_ROUTE_SIMULATOR)
-        return TW_COMMAND_SIMULATE;
-    return route == TW_ROUTE_STAGED ? TW_COMMAND_STAGE : TW_COMMAND_LAUNCH;
-}
-
 static tw_status submit(tw_program *program, const tw_call *call, const int32_t grid[3],
                         tw_frame *frame, const tw_destination *destination)
 {
@@ -61,7 +55,7 @@ static tw_status submit(tw_program *program, const tw_call *call, const int32_t 
     for (tw_access *at = frame->blocks; at < frame->blocks + frame->block_count; at++)
         at->writes = program->image.parameters[at->slot].may_write;
     tw_work work = {
-        .command.kind = kind_of(destination->route),
+        .command.kind = tw_command_kind_of(destination->route),
         .command.as.launch =
             {
                 .program = program,
@@ -85,7 +79,7 @@ tw_status tw_block_launch(const tw_variant *variant, const tw_call *call, const 
     bool is_on_cpu = destination->route == TW_ROUTE_CPU;
     if (is_on_cpu && !tw_watch_is_on() && can_run_at_once(frame) &&
         tw_program_is_brief(program, grid))
-        return tw_program_launch_at(program, grid, frame->slots, NULL);
+        return tw_launch_on_caller(program, grid, frame->slots);
     tw_status status = is_on_cpu ? TW_OK : tw_gpu_prepare(variant, frame, destination);
     if (status != TW_OK || !grid[0] || !grid[1] || !grid[2])
         return status;

@@ -5,6 +5,7 @@
 #include "device/cuda/gpu.h"
 #include "device/cuda/host_memory.h"
 #include "device/cuda/module.h"
+#include "runtime/profile/hooks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,7 @@ static tw_status load(const tw_variant *variant, tw_gpu *gpu, const tw_cuda_modu
     *module = tw_cuda_module_find(program, gpu);
     if (*module)
         return TW_OK;
+    int64_t start = tw_ticks_now();
     tw_assembly assembly = assembly_of(variant);
     assembly.driver_version = gpu->driver->version;
     assembly.is_optional = true;
@@ -39,6 +41,8 @@ static tw_status load(const tw_variant *variant, tw_gpu *gpu, const tw_cuda_modu
     if (status == TW_OK)
         status = tw_cuda_module_load(program, gpu, cubin, module);
     free(cubin);
+    if (status == TW_OK && tw_profile_is_on())
+        tw_profile_note_compilation(program, start);
     return status;
 }
 
@@ -65,22 +69,30 @@ static tw_status check_devices(tw_frame *frame, const tw_destination *destinatio
     return TW_OK;
 }
 
+tw_command_kind tw_command_kind_of(tw_route route)
+{
+    if (route == TW_ROUTE_SIMULATOR)
+        return TW_COMMAND_SIMULATE;
+    return route == TW_ROUTE_STAGED ? TW_COMMAND_STAGE : TW_COMMAND_LAUNCH;
+}
+
 static tw_status submit(tw_program *program, const tw_call *call, const int32_t grid[3],
                         tw_frame *frame, const tw_destination *destination)
 {
-    if (destination->route == TW_ROUTE_GPU)
-        return tw_program_launch_at(program, grid, frame->slots,
-                                    &(tw_placement){destination->gpu, call->stream});
-    tw_host_launch launch = {
-        .program = program,
-        .gpu = destination->gpu,
-        .grid = grid,
-        .arguments = frame->slots,
-        .pointers = frame->pointers,
-        .pointer_count = frame->pointer_count,
+    tw_command command = {
+        .kind = tw_command_kind_of(destination->route),
+        .as.launch =
+            {
+                .program = program,
+                .gpu = destination->gpu,
+                .grid = grid,
+                .arguments = frame->slots,
+                .pointers = frame->pointers,
+                .pointer_count = frame->pointer_count,
+            },
     };
-    return destination->route == TW_ROUTE_SIMULATOR ? tw_cuda_launch_simulated(&launch)
-                                                    : tw_cuda_launch_staged(&launch);
+    tw_placement place = {destination->gpu, call->stream};
+    return tw_command_run(&command, destination->route == TW_ROUTE_GPU ? &place : NULL);
 }
 
 tw_status tw_gpu_prepare(const tw_variant *variant, tw_frame *frame, tw_destination *destination)

@@ -56,6 +56,8 @@ struct tw_kernel {
     void *function;
     tw_module *module; /* may be NULL */
     tw_compiler arena;
+    /* If set, gives the name under which the profiler shows a variant. */
+    const char *(*title_of)(tw_compiler *c, const tw_kernel *kernel, const tw_binding *bindings);
     /* Kernels that call this one's function, and go when it does. Each is a copy of its `model`. */
     _Atomic(tw_kernel *) twins;
     tw_kernel *next_twin;

@@ -7,6 +7,7 @@
 #include "runtime/debug/debugged.h"
 #include "runtime/gpu_launch.h"
 #include "runtime/paths/self_check.h"
+#include "runtime/profile/hooks.h"
 #include "runtime/specialise.h"
 #include "runtime/variant.h"
 #include "runtime/watch.h"
@@ -41,9 +42,9 @@ static inline tw_status run(const tw_variant *variant, const tw_call *call, cons
     if (destination->route != TW_ROUTE_CPU)
         return tw_gpu_launch(variant, call, grid, frame, destination);
     if (!call->before_wait || tw_program_is_brief(program, grid))
-        return tw_program_launch_at(program, grid, frame->slots, NULL);
+        return tw_launch_on_caller(program, grid, frame->slots);
     call->before_wait(call->wait_data);
-    status = tw_program_launch(program, grid, frame->slots);
+    status = tw_launch_on_caller(program, grid, frame->slots);
     call->after_wait(call->wait_data);
     return status;
 }

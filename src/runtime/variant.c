@@ -4,6 +4,8 @@
 #include "device/device.h"
 #include "runtime/alias.h"
 #include "runtime/explain.h"
+#include "runtime/profile/hooks.h"
+#include "runtime/profile/origin.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -140,12 +142,16 @@ void tw_family_target(const tw_family *family, char name[TW_CHIP_NAME_SIZE])
 typedef struct decoding {
     const tw_variant *variant;
     const tw_binding *bindings;
+    const char *title;
 } decoding;
 
 static void decode_bindings(tw_compiler *c, void *data)
 {
     decoding *job = data;
     job->bindings = tw_key_bindings(c, job->variant->family, job->variant->groups);
+    const tw_kernel *kernel = job->variant->family->kernel;
+    const tw_kernel *model = kernel->model ? kernel->model : kernel;
+    job->title = model->title_of ? model->title_of(c, kernel, job->bindings) : kernel->name;
 }
 
 static tw_showing showing_of(const tw_family *family)
@@ -168,6 +174,8 @@ static tw_status compile_variant(tw_variant *variant, int slot_count)
         options.gpu.withheld |= variant->distrusted;
         status = tw_compile(&request, &options, &variant->compiled);
     }
+    if (status == TW_OK)
+        status = tw_origin_attach(&variant->compiled, job.title);
     tw_compiler_free(&arena);
     if (status == TW_OK && variant->compiled.program->image.parameter_count != slot_count)
         return tw_fail(TW_ERROR_INTERNAL, "Tilewright has a bug: %s() takes %d values, not %d",
@@ -203,11 +211,14 @@ __attribute__((noinline)) static tw_status add_variant(tw_family *family, const 
     variant->distrusted = distrusted;
     tw_family_target(family, variant->target);
     tw_alias_groups(frame, NULL, variant->groups);
+    int64_t start = tw_ticks_now();
     tw_status status = compile_variant(variant, frame->slot_count);
     if (status != TW_OK) {
         free_variant(variant);
         return status;
     }
+    if (tw_profile_is_on())
+        tw_profile_note_compilation(variant->compiled.program, start);
     tw_alias_groups(frame, uses_of(variant), variant->groups);
     *result = publish(variant, frame);
     return TW_OK;

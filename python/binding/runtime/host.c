@@ -37,7 +37,7 @@ static void relieve_pressure(void *Py_UNUSED(data), int device, bool is_urgent)
 bool twp_runtime_prepare(PyObject *module)
 {
     PyMethodDef *const tables[] = {twp_device_functions, twp_pool_functions, twp_block_functions,
-                                   twp_stream_functions};
+                                   twp_stream_functions, twp_profile_functions};
     for (size_t i = 0; i < sizeof tables / sizeof tables[0]; i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return false;

@@ -261,6 +261,10 @@ class CompiledKernel:
     def asm(self) -> Mapping[str, Any]:
         return _Stages(self._init_handles())
 
+    def report(self) -> str:
+        """Which source lines became gathers, masked paths or narrow accesses, and why."""
+        return self._init_handles().report()
+
     def _init_handles(self) -> _native.Variant:
         if not hasattr(self, "_variant"):  # after unpickling
             if self.run is None:  # PyTorch clears it, and expects the method back

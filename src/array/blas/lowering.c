@@ -154,8 +154,22 @@ static void locate(tw_blas_matrix *matrix, const tw_array *x)
     matrix->step = x->rank > 2 && x->shape[0] > 1 ? x->strides[0] : 0;
 }
 
+/* A complex multiply-add takes four real ones. */
+static double flops_of(const tw_blas_call *call)
+{
+    if (call->terms.kind != TW_GEMM || (call->terms.alpha[0] == 0 && call->terms.alpha[1] == 0))
+        return 0;
+    double terms = (double)call->count * (double)call->m * (double)call->n * (double)call->k;
+    return terms * (tw_dtype_part(call->dtype) == call->dtype ? 2 : 8);
+}
+
 static tw_status submit(job *j, const tw_array *a, const tw_array *b, const tw_array *c)
 {
+    static const char *const names[] = {
+        [TW_GEMM] = "BLAS gemm", [TW_SYMM] = "BLAS symm", [TW_HEMM] = "BLAS hemm",
+        [TW_TRMM] = "BLAS trmm", [TW_TRSM] = "BLAS trsm", [TW_SYRK] = "BLAS syrk",
+        [TW_HERK] = "BLAS herk",
+    };
     tw_blas_call *call = &j->call;
     call->count = c->rank > 2 ? c->shape[0] : 1;
     locate(&call->a, a);
@@ -163,6 +177,8 @@ static tw_status submit(job *j, const tw_array *a, const tw_array *b, const tw_a
     locate(&call->c, c);
     tw_routine_call work = {
         .routine = &j->library->routine,
+        .name = names[call->terms.kind],
+        .flops = flops_of(call),
         .device = c->device,
         .data = call,
         .size = sizeof *call,

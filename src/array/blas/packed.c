@@ -90,6 +90,7 @@ tw_status tw_blas_try_packed(const tw_blas_problem *p, const tw_blas_compact *co
     *is_done = true;
     return tw_routine_submit(&(tw_routine_call){
         .routine = &routine,
+        .name = "BLAS packed",
         .device = TW_CPU,
         .data = &call,
         .size = sizeof call,

@@ -244,6 +244,7 @@ static tw_status submit(job *j, const tw_fft_step *step)
     j->scratch = tw_array_data(scratch);
     status = tw_routine_submit(&(tw_routine_call){
         .routine = &routine,
+        .name = "FFT",
         .device = TW_CPU,
         .data = j,
         .size = sizeof *j,

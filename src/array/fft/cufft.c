@@ -204,6 +204,7 @@ static tw_status submit(const tw_fft_key *key, bool is_inverse, const tw_array *
         j.work_area = tw_array_data(work);
         status = tw_routine_submit(&(tw_routine_call){
             .routine = &routine,
+            .name = "cuFFT",
             .device = key->device,
             .data = &j,
             .size = sizeof j,

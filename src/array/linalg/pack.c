@@ -92,6 +92,7 @@ static tw_status pack_by_loop(const tw_array *flat, tw_matrix_part part, const t
     };
     return tw_routine_submit(&(tw_routine_call){
         .routine = &routine,
+        .name = "linalg packing",
         .device = TW_CPU,
         .data = &p,
         .size = sizeof p,

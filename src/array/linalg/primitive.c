@@ -17,6 +17,21 @@ static bool is_written(tw_primitive primitive, tw_solver_operand operand)
                                        primitive != TW_SOLVE_UPPER);
 }
 
+static const char *const names[] = {
+    [TW_FACTOR_LU] = "linalg LU factors",
+    [TW_SOLVE] = "linalg solve",
+    [TW_SOLVE_LU] = "linalg LU solve",
+    [TW_FACTOR_CHOLESKY] = "linalg Cholesky factor",
+    [TW_SOLVE_CHOLESKY] = "linalg Cholesky solve",
+    [TW_SOLVE_UPPER] = "linalg triangular solve",
+    [TW_FACTOR_QR] = "linalg QR factors",
+    [TW_FORM_Q] = "linalg form Q",
+    [TW_APPLY_Q_ADJOINT] = "linalg apply Q",
+    [TW_FIND_SVD] = "linalg svd",
+    [TW_FIND_EIGH] = "linalg eigh",
+    [TW_FIND_EIG] = "linalg eig",
+};
+
 static tw_status submit(const tw_solver_request *request, const operands *given)
 {
     const tw_array *a = given->at[TW_OPERAND_A];
@@ -33,7 +48,7 @@ static tw_status submit(const tw_solver_request *request, const operands *given)
     task.value_count = request->values ? tw_array_size(request->values) / task.count : 0;
     if (a->device != TW_CPU && tw_small_suits_gpu(&task))
         return tw_small_launch(&task, request);
-    tw_routine_call call = {.device = a->device};
+    tw_routine_call call = {.name = names[task.primitive], .device = a->device};
     for (tw_solver_operand i = 0; i < TW_OPERAND_COUNT; i++) {
         const tw_array *operand = given->at[i];
         if (!operand)

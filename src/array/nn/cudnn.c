@@ -145,6 +145,7 @@ tw_status tw_cudnn_softmax(const tw_array *x, const tw_array *y, bool is_log, bo
     };
     return tw_routine_submit(&(tw_routine_call){
         .routine = &routine,
+        .name = "cuDNN softmax",
         .device = x->device,
         .data = &call,
         .size = sizeof call,
@@ -314,6 +315,7 @@ tw_status tw_cudnn_filter(tw_layer *layer, const tw_filtering *filtering, bool *
     *is_done = true;
     return tw_routine_submit(&(tw_routine_call){
         .routine = &routine,
+        .name = "cuDNN convolution or pooling",
         .device = device,
         .data = &call,
         .size = sizeof call,

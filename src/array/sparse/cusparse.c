@@ -209,6 +209,7 @@ static void submit(tw_steps *s, job j, const tw_rows *rows, const tw_array *x, c
     j.workspace = tw_array_data(workspace);
     s->status = tw_routine_submit(&(tw_routine_call){
         .routine = &routine,
+        .name = "cuSPARSE",
         .device = s->device,
         .data = &j,
         .size = sizeof j,

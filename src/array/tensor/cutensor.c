@@ -107,6 +107,7 @@ static tw_status submit(tw_ct_solution *solution, int count, const tw_tensor *co
     job j = {.solution = solution};
     tw_routine_call call = {
         .routine = &routine,
+        .name = "cuTENSOR",
         .device = solution->problem.place.device,
         .data = &j,
         .size = sizeof j,

@@ -6,6 +6,7 @@
 #include "runtime/memory/hooks.h"
 #include "runtime/memory/pending.h"
 #include "runtime/memory/settings.h"
+#include "runtime/profile/hooks.h"
 #include "runtime/stream/thread.h"
 
 #include <stdio.h>
@@ -24,6 +25,7 @@ typedef struct {
     tw_block_pool *pool;
     const tw_stream *stream;
     bool met_hard_limit;
+    bool is_fresh;
 } request;
 
 static uint64_t larger(uint64_t a, uint64_t b)
@@ -58,6 +60,7 @@ static tw_status allocate_afresh(request *r, tw_memory **block)
         return TW_ERROR_MEMORY;
 
     tw_status status = tw_backing_create(&r->wanted, r->capacity, block);
+    r->is_fresh = status == TW_OK;
     tw_books_lock();
     if (status == TW_OK) {
         statistics->allocations++;
@@ -145,6 +148,22 @@ static __attribute__((noinline)) tw_status allocate_slowly(request *r, tw_memory
     return status == TW_ERROR_MEMORY ? fail_with_figures(r) : status;
 }
 
+static inline tw_status allocate(request *r, tw_memory **block)
+{
+    return r->wanted.bytes <= PTRDIFF_MAX / 2 && reuse(r, block) ? TW_OK
+                                                                 : allocate_slowly(r, block);
+}
+
+static __attribute__((noinline)) tw_status allocate_in_profile(request *r, tw_memory **block)
+{
+    int64_t start = tw_ticks_now();
+    tw_status status = allocate(r, block);
+    if (status == TW_OK)
+        tw_profile_note_allocation(r->is_fresh ? "from the system" : "from the pool",
+                                   r->wanted.device, r->wanted.bytes, start);
+    return status;
+}
+
 tw_status tw_memory_allocate(int device, tw_memory_kind kind, size_t bytes, tw_memory **memory)
 {
     if (!memory)
@@ -158,7 +177,7 @@ tw_status tw_memory_allocate(int device, tw_memory_kind kind, size_t bytes, tw_m
     if (status != TW_OK)
         return status;
     request r = {.wanted = {.bytes = bytes, .device = device, .kind = kind}, .stream = stream};
-    return bytes <= PTRDIFF_MAX / 2 && reuse(&r, memory) ? TW_OK : allocate_slowly(&r, memory);
+    return tw_profile_is_on() ? allocate_in_profile(&r, memory) : allocate(&r, memory);
 }
 
 tw_status tw_memory_reclaim(int device)

@@ -47,6 +47,15 @@ static void count_transfer(int device, int other)
     tw_books_unlock();
 }
 
+static const char *name_copy(int target, int source)
+{
+    if (target == source)
+        return "copy";
+    if (source == TW_CPU)
+        return "copy from host";
+    return target == TW_CPU ? "copy to host" : "copy from another GPU";
+}
+
 static bool is_in_gpu(const tw_memory *block)
 {
     const tw_memory_info *info = &block->info;
@@ -127,8 +136,9 @@ tw_status tw_memory_copy(tw_memory *target, size_t target_offset, tw_memory *sou
     if (watcher)
         return watcher->copy(
             watcher, &(tw_copy_request){target, target_offset, source, source_offset, bytes});
+    const char *name = name_copy(target->info.device, source->info.device);
     tw_work work = {
-        .command = {.kind = TW_COMMAND_COPY, .as.copy = {to, from, bytes, NULL}},
+        .command = {.kind = TW_COMMAND_COPY, .as.copy = {to, from, bytes, NULL, name}},
         .accesses = accesses,
         .access_count = 2,
     };
@@ -158,7 +168,9 @@ static tw_status transfer_with_host(const char *function, tw_access access, size
     tw_work work = {
         .command = {.kind = TW_COMMAND_COPY,
                     .as.copy = {access.writes ? inside : host, access.writes ? host : inside, bytes,
-                                NULL}},
+                                NULL,
+                                access.writes ? name_copy(device, TW_CPU)
+                                              : name_copy(TW_CPU, device)}},
         .accesses = &access,
         .access_count = 1,
         .why_not_captured = no_host_access,

@@ -3,6 +3,7 @@
 #include "device/cuda/memory.h"
 #include "device/cuda/work.h"
 #include "device/host_copy.h"
+#include "runtime/profile/hooks.h"
 #include "runtime/stream/event.h"
 #include "runtime/stream/recording.h"
 
@@ -39,7 +40,7 @@ static tw_status copy(const tw_command *command, const tw_placement *place)
     return TW_OK;
 }
 
-tw_status tw_command_run(const tw_command *command, const tw_placement *place)
+tw_status tw_command_perform(const tw_command *command, const tw_placement *place)
 {
     const tw_host_launch *launch = &command->as.launch;
     switch (command->kind) {
@@ -69,6 +70,12 @@ tw_status tw_command_run(const tw_command *command, const tw_placement *place)
         break;
     }
     return TW_OK;
+}
+
+tw_status tw_command_run(const tw_command *command, const tw_placement *place)
+{
+    return tw_profile_is_on() ? tw_profile_command(command, place)
+                              : tw_command_perform(command, place);
 }
 
 bool tw_command_is_brief(const tw_command *command)

@@ -30,6 +30,8 @@ typedef struct tw_command_call {
     void (*retain)(const void *data);
     void (*release)(const void *data);
     bool is_brief;
+    const char *name; /* a literal, for the profiler */
+    double flops;     /* 0 if unknown */
 } tw_command_call;
 
 typedef struct tw_command {
@@ -40,7 +42,8 @@ typedef struct tw_command {
             void *target;
             const void *source;
             size_t bytes;
-            tw_gpu *peer; /* whose memory the source is, if that is another GPU's */
+            tw_gpu *peer;     /* whose memory the source is, if that is another GPU's */
+            const char *name; /* a literal, for the profiler */
         } copy;
         struct {
             const void *data;
@@ -64,6 +67,8 @@ typedef struct tw_command {
 
 /* Runs it on the caller if `place` is NULL, and otherwise gives it to that stream of a GPU. */
 tw_status tw_command_run(const tw_command *command, const tw_placement *place);
+/* The same, unseen by the profiler. */
+tw_status tw_command_perform(const tw_command *command, const tw_placement *place);
 /* Whether running it on the caller is too quick for the host to give up its lock. */
 bool tw_command_is_brief(const tw_command *command);
 
