@@ -14,7 +14,7 @@ typedef enum tw_derivative_mode {
 } tw_derivative_mode;
 
 /* Gives a kernel's derivative, to be run by tw_kernel_launch or tw_kernel_call on the same grid.
-   The caller owns the one reference in `*derived`, which keeps `kernel` alive.
+   The caller owns a reference in `*derived`, which keeps `kernel` alive. Asking again is cheap.
 
    It takes the kernel's arguments and options, and a *shadow* for each parameter: by position
    after all the parameters, or under the name "x.shadow" for the parameter "x". A shadow that is

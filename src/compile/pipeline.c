@@ -22,6 +22,10 @@ static void read_kernel(tw_compiler *c, void *data)
                                : tw_ir_parse(c, "<ir>", job->ir_text, strlen(job->ir_text));
     /* Always, because this IR follows from users' input and every later stage trusts it. */
     tw_ir_verify(c, job->kernel, "the front end", false);
+    if (job->request && job->request->transform) {
+        job->kernel = job->request->transform(c, job->kernel, job->request);
+        tw_ir_verify(c, job->kernel, "the transformation", false);
+    }
     job->name = tw_format(c, "%s", job->kernel->name);
     job->texts[TW_COMPILE_FRONT_IR] = print_kernel(c, job->kernel, true);
 }

@@ -85,7 +85,7 @@ tw_place tw_nest_place(tw_nest *n, const tw_value *pointers, const tw_index *ind
 /* remarks.c: if the plan takes them. */
 void tw_nest_remark(const tw_nest *n, const tw_op *access, const tw_index *index);
 
-/* store.c: a `store`, or an unused fp32 atomic sum along the row. */
+/* store.c: a `store`, or an unused atomic sum along the row. */
 void tw_lower_store(tw_nest *n, const tw_op *op);
 
 /* kept.c: tiles in scratch. */

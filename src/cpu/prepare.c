@@ -25,10 +25,39 @@ static int better_inner_axis(const preparer *p, const tw_value *pointers)
     return -1;
 }
 
+/* Without atomicity to keep, lanes that may collide need only take turns. */
+static void sum_lane_by_lane(tw_rewriter *r, const tw_op *op)
+{
+    tw_value **operands = tw_rewrite_values(r, op->operands, op->operand_count);
+    tw_value *guard = operands[TW_ACCESS_MASK];
+    operands[TW_ACCESS_MASK] = tw_ir_integer(r->b, guard->type, 1);
+    tw_lanewise open = tw_lanewise_open(r->b, guard, operands, op->operand_count);
+    tw_value *at = open.lanes[TW_ACCESS_POINTER];
+    tw_value *always = open.lanes[TW_ACCESS_MASK];
+    tw_value *addend = open.lanes[TW_ACCESS_VALUE];
+    tw_value *old =
+        tw_ir_load(r->b, at, always, tw_ir_constant(r->b, addend->type, 0), TW_LOAD_PLAIN);
+    tw_ir_store(r->b, at, always, tw_ir_binary(r->b, TW_OP_ADD, old, addend));
+    tw_lanewise_close(r->b, &open, NULL, 0);
+}
+
+static bool has_vector_sum(const preparer *p, const tw_op *op, int better_axis)
+{
+    const tw_value *pointers = op->operands[TW_ACCESS_POINTER];
+    if (tw_type_count(pointers->type) == 1 || tw_dtype_is_narrow(pointers->type.pointee))
+        return false;
+    tw_progress along = tw_progress_along(p->addresses, pointers, tw_lane_axis(pointers->type));
+    return better_axis >= 0 || tw_progress_is_contiguous(along);
+}
+
 static void orient_access(tw_rewriter *r, const tw_op *op)
 {
     tw_type type = op->operands[TW_ACCESS_POINTER]->type;
     int axis = better_inner_axis(r->state, op->operands[TW_ACCESS_POINTER]);
+    if (op->code == TW_OP_ATOMIC && !has_vector_sum(r->state, op, axis)) {
+        sum_lane_by_lane(r, op);
+        return;
+    }
     if (axis < 0) {
         tw_rewrite_copy(r, op);
         return;
@@ -43,6 +72,10 @@ static void orient_access(tw_rewriter *r, const tw_op *op)
         turned[i] = tw_ir_permute(r->b, tw_rewrite_operand(r, op, i), order);
     if (op->code == TW_OP_STORE) {
         tw_ir_store(r->b, turned[0], turned[1], turned[2]);
+        return;
+    }
+    if (op->code == TW_OP_ATOMIC) {
+        tw_atomic_append(r->b, turned, TW_COUNT_OF(turned), tw_atomic_form_of(op));
         return;
     }
     tw_value *loaded =
@@ -181,7 +214,7 @@ static void visit(tw_rewriter *r, const tw_op *op)
 {
     if (op->code == TW_OP_LOAD && tw_load_polls(op))
         prepare_poll(r, op);
-    else if (op->code == TW_OP_LOAD || op->code == TW_OP_STORE)
+    else if (op->code == TW_OP_LOAD || op->code == TW_OP_STORE || tw_op_is_private_sum(op))
         orient_access(r, op);
     else if (op->code == TW_OP_ATOMIC || op->code == TW_OP_ATOMIC_CAS)
         prepare_atomic(r, op);

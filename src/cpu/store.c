@@ -46,6 +46,12 @@ static void write_or_stream(tw_lowering *l, tw_value *streams, tw_value *address
     tw_ir_if(l->b, streams, false, arms[0], arms[1]);
 }
 
+static void add_in_place(tw_lowering *l, tw_place at, tw_value *mask, tw_value *addends)
+{
+    tw_value *old = tw_strided_read(l, at, mask, tw_ir_constant(l->b, addends->type, 0));
+    tw_strided_write(l, at, mask, tw_ir_binary(l->b, TW_OP_ADD, old, addends));
+}
+
 void tw_lower_store(tw_nest *n, const tw_op *op)
 {
     const tw_value *pointers = op->operands[TW_ACCESS_POINTER];
@@ -60,7 +66,9 @@ void tw_lower_store(tw_nest *n, const tw_op *op)
         return;
     }
     tw_place to = tw_nest_place(n, pointers, &index);
-    if (op->code == TW_OP_ATOMIC)
+    if (tw_op_is_private_sum(op))
+        add_in_place(n->l, to, mask, vector);
+    else if (op->code == TW_OP_ATOMIC)
         tw_lower_sum(n->l, to.address, mask, vector);
     else if (may_stream(n, pointers, to, mask))
         write_or_stream(n->l, should_stream(n, pointers, &index), to.address, mask, vector);

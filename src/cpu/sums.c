@@ -8,7 +8,8 @@ typedef TW_LIST(const tw_op *) op_list;
 bool tw_is_blind_sum(const int *use_counts, const tw_op *op)
 {
     return op->code == TW_OP_ATOMIC && op->attributes[0] == TW_ATOMIC_ADD &&
-           op->results[0]->type.dtype == TW_F32 && use_counts[op->results[0]->id] == 0;
+           !tw_op_is_private_sum(op) && op->results[0]->type.dtype == TW_F32 &&
+           use_counts[op->results[0]->id] == 0;
 }
 
 typedef struct {

@@ -42,6 +42,10 @@ typedef struct tw_front_request {
     int binding_count;
     bool debug; /* keep run-time assertions */
     tw_showing showing;
+    /* If set, the compiler goes on with what this makes of the front end's kernel. */
+    tw_function *(*transform)(tw_compiler *c, tw_function *kernel,
+                              const struct tw_front_request *request);
+    const void *transform_data;
 } tw_front_request;
 
 tw_function *tw_front_compile(tw_compiler *c, const tw_front_request *request);

@@ -116,6 +116,11 @@ bool tw_op_is_volatile(const tw_op *op)
     return op->code == TW_OP_LOAD && op->attributes[0] == TW_LOAD_VOLATILE;
 }
 
+bool tw_op_is_private_sum(const tw_op *op)
+{
+    return op->code == TW_OP_ATOMIC && op->attributes[2] == TW_SCOPE_NONE;
+}
+
 bool tw_op_is_control(const tw_op *op)
 {
     return op->code == TW_OP_IF || op->code == TW_OP_FOR || op->code == TW_OP_WHILE;
@@ -141,6 +146,8 @@ unsigned tw_op_effects(const tw_op *op)
     unsigned effects = tw_op_table[op->code].traits & TW_UPDATES;
     if (tw_op_is_volatile(op))
         effects |= TW_ORDERS;
+    if (tw_op_is_private_sum(op))
+        effects &= ~(unsigned)TW_ORDERS;
     for (int i = 0; i < tw_op_region_count(op); i++) {
         TW_EACH_OP (inner, op->regions[i])
             effects |= tw_op_effects(inner);

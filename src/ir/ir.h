@@ -103,8 +103,10 @@ bool tw_type_equal(tw_type a, tw_type b);
 
 /* Whether each element of the result is one of the first operand's, at a fixed place. */
 bool tw_op_is_view(const tw_op *op);
-/* Whether it is an `if`, `for` or `while`. */
 bool tw_op_is_volatile(const tw_op *op);
+/* Whether it is an `atomic` of TW_SCOPE_NONE. */
+bool tw_op_is_private_sum(const tw_op *op);
+/* Whether it is an `if`, `for` or `while`. */
 bool tw_op_is_control(const tw_op *op);
 bool tw_opcode_compares(tw_opcode code);
 bool tw_op_has(const tw_op *op, unsigned traits);

@@ -267,7 +267,8 @@ typedef enum tw_memory_order {
 typedef enum tw_memory_scope {
     TW_SCOPE_PROGRAM,
     TW_SCOPE_DEVICE,
-    TW_SCOPE_SYSTEM
+    TW_SCOPE_SYSTEM,
+    TW_SCOPE_NONE /* an unused `add` where no other program reaches, which orders nothing */
 } tw_memory_scope;
 
 #endif

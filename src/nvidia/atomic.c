@@ -29,7 +29,7 @@ static const char *operation_of(tw_generator *g, const tw_op *op)
 void tw_gen_atomic(tw_generator *g, const tw_op *op)
 {
     static const char *const orders[] = {"relaxed", "acquire", "release", "acq_rel"};
-    static const char *const scopes[] = {"cta", "gpu", "sys"};
+    static const char *const scopes[] = {"cta", "gpu", "sys", "cta"};
     tw_code *code = g->code;
     tw_atomic_form form = tw_atomic_form_of(op);
     tw_dtype dtype = op->results[0]->type.dtype;

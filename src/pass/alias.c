@@ -206,6 +206,11 @@ bool tw_aliases_may_come_from(const tw_aliases *aliases, const tw_value *pointer
     return has(origins_of(aliases, pointer), parameter);
 }
 
+bool tw_aliases_may_be_made(const tw_aliases *aliases, const tw_value *pointer)
+{
+    return has(origins_of(aliases, pointer), unknown_origin(aliases));
+}
+
 bool tw_aliases_may_change(const tw_aliases *aliases, const tw_value *pointer)
 {
     return sets_meet(aliases, origins_of(aliases, pointer), aliases->written);

@@ -6,6 +6,7 @@
 #include "front/module.h"
 #include "runtime/checks.h"
 #include "runtime/debug/debugged.h"
+#include "runtime/derive/derivative.h"
 #include "runtime/destination.h"
 #include "runtime/variant.h"
 
@@ -201,16 +202,30 @@ tw_status tw_kernel_from_host(const tw_host *host, void *function, const tw_sign
     return finish_creation(&job, kernel);
 }
 
+static tw_kernel *counted(tw_kernel *kernel)
+{
+    return kernel->derivative ? kernel->derivative->original : kernel;
+}
+
 void tw_kernel_retain(tw_kernel *kernel)
 {
     if (kernel)
-        atomic_fetch_add_explicit(&kernel->references, 1, memory_order_relaxed);
+        atomic_fetch_add_explicit(&counted(kernel)->references, 1, memory_order_relaxed);
 }
 
 void tw_kernel_release(tw_kernel *kernel)
 {
-    if (!kernel || atomic_fetch_sub_explicit(&kernel->references, 1, memory_order_acq_rel) != 1)
+    if (kernel &&
+        atomic_fetch_sub_explicit(&counted(kernel)->references, 1, memory_order_acq_rel) == 1)
+        tw_kernel_free(counted(kernel));
+}
+
+void tw_kernel_free(tw_kernel *kernel)
+{
+    if (!kernel)
         return;
+    for (int mode = 0; mode < TW_COUNT_OF(kernel->derived); mode++)
+        tw_kernel_free(atomic_load(&kernel->derived[mode]));
     for (tw_kernel *twin = atomic_load(&kernel->twins), *next = NULL; twin; twin = next) {
         next = twin->next_twin;
         tw_kernel_release(twin);
@@ -218,6 +233,7 @@ void tw_kernel_release(tw_kernel *kernel)
     tw_family_free(atomic_load(&kernel->families));
     tw_compiler_free(&kernel->arena);
     tw_module_release(kernel->module);
+    tw_derivative_free(kernel->derivative);
     free(kernel);
 }
 

@@ -55,6 +55,9 @@ struct tw_kernel {
     tw_host host;
     void *function;
     tw_module *module; /* may be NULL */
+    /* Its derivatives, by mode, go when it does, and a reference to one is a reference to it. */
+    _Atomic(tw_kernel *) derived[2];
+    struct tw_derivative *derivative; /* NULL unless it is one */
     tw_compiler arena;
     /* If set, gives the name under which the profiler shows a variant. */
     const char *(*title_of)(tw_compiler *c, const tw_kernel *kernel, const tw_binding *bindings);
@@ -64,5 +67,8 @@ struct tw_kernel {
     const tw_kernel *model;
     const tw_kernel *owner;
 };
+
+/* Whatever its count of references. Accepts NULL. */
+void tw_kernel_free(tw_kernel *kernel);
 
 #endif

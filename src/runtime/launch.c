@@ -5,6 +5,7 @@
 #include "device/device.h"
 #include "runtime/block_launch.h"
 #include "runtime/debug/debugged.h"
+#include "runtime/derive/derivative.h"
 #include "runtime/gpu_launch.h"
 #include "runtime/paths/self_check.h"
 #include "runtime/profile/hooks.h"
@@ -77,31 +78,46 @@ specialise_again(const tw_call *call, const tw_matched *matched, bool only_compi
                : tw_specialise(frame->kernel, matched, only_compiles, &options, key, frame);
 }
 
-static inline tw_status find_family(tw_kernel *kernel, const tw_call *call, bool only_compiles,
-                                    tw_frame *frame, tw_destination *destination,
-                                    tw_family **family)
+static inline tw_status find_family(tw_kernel *kernel, const tw_call *call,
+                                    const tw_matched *matched, bool only_compiles, tw_frame *frame,
+                                    tw_destination *destination, tw_family **family)
 {
-    tw_matched matched;
     tw_key key;
-    tw_status status = tw_match_arguments(kernel, call, &matched);
-    if (status == TW_OK)
-        status = tw_specialise(kernel, &matched, only_compiles, NULL, &key, frame);
+    tw_status status = tw_specialise(kernel, matched, only_compiles, NULL, &key, frame);
     destination->route = TW_ROUTE_CPU;
     if (status == TW_OK && (only_compiles || tw_may_leave_cpu(frame, call)))
-        status = specialise_again(call, &matched, only_compiles, &key, frame, destination);
+        status = specialise_again(call, matched, only_compiles, &key, frame, destination);
     return status != TW_OK ? status : tw_family_get(kernel, &key, family);
 }
 
-static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool only_compiles,
-                         tw_frame *frame, tw_destination *destination, tw_variant **variant)
+static inline tw_status find_variant(tw_kernel *kernel, const tw_call *call,
+                                     const tw_matched *matched, bool only_compiles, tw_frame *frame,
+                                     tw_destination *destination, tw_variant **variant)
 {
     tw_family *family = NULL;
-    tw_status status = find_family(kernel, call, only_compiles, frame, destination, &family);
+    tw_status status =
+        find_family(kernel, call, matched, only_compiles, frame, destination, &family);
     if (status == TW_OK)
         status = tw_variant_get(family, frame, variant);
     if (status == TW_OK && !only_compiles && destination->route != TW_ROUTE_CPU)
         status = tw_self_check_admit(call, frame, destination, variant);
     return status;
+}
+
+tw_status tw_launch_find(tw_kernel *kernel, const tw_call *call, const tw_matched *matched,
+                         tw_frame *frame, tw_destination *destination, tw_variant **variant)
+{
+    return find_variant(kernel, call, matched, false, frame, destination, variant);
+}
+
+static tw_status look_up(tw_kernel *kernel, const tw_call *call, bool only_compiles,
+                         tw_frame *frame, tw_destination *destination, tw_variant **variant)
+{
+    tw_matched matched;
+    tw_status status = tw_match_arguments(kernel, call, &matched);
+    return status != TW_OK
+               ? status
+               : find_variant(kernel, call, &matched, only_compiles, frame, destination, variant);
 }
 
 tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **variant)
@@ -121,6 +137,8 @@ tw_status tw_kernel_call(tw_kernel *kernel, const tw_call *call, tw_variant **va
     tw_watcher *watcher = tw_watcher_waiting();
     if (status == TW_OK && watcher)
         return watcher->launch(watcher, kernel, call, variant);
+    if (status == TW_OK && kernel->derivative)
+        return tw_derivative_call(kernel, call, grid, variant);
     if (status == TW_OK && tw_call_may_be_debugged(kernel, call))
         return tw_debugged_call(kernel, call, grid, variant);
     if (status == TW_OK)
@@ -186,9 +204,12 @@ tw_status tw_kernel_specialise(tw_kernel *kernel, const tw_call *call,
     tw_destination destination;
     tw_compiler arena = {0};
     decoding job = {0};
+    tw_matched matched;
     tw_status status = tw_call_check(call);
     if (status == TW_OK)
-        status = find_family(kernel, call, true, &frame, &destination, &job.family);
+        status = tw_match_arguments(kernel, call, &matched);
+    if (status == TW_OK)
+        status = find_family(kernel, call, &matched, true, &frame, &destination, &job.family);
     if (status == TW_OK)
         status = tw_compiler_run(&arena, decode, &job);
     if (status == TW_OK)

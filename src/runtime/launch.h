@@ -6,7 +6,10 @@
 
 tw_status tw_launch_check_writable(const tw_variant *variant, const int32_t grid[3],
                                    tw_frame *frame);
-/* Includes that check. */
+/* Compiles the variant if need be. Of the call it reads only where it goes. */
+tw_status tw_launch_find(tw_kernel *kernel, const tw_call *call, const tw_matched *matched,
+                         tw_frame *frame, tw_destination *destination, tw_variant **variant);
+/* Includes the check of writability. */
 tw_status tw_launch_run(const tw_variant *variant, const tw_call *call, const int32_t grid[3],
                         tw_frame *frame, tw_destination *destination);
 

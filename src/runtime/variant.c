@@ -3,6 +3,7 @@
 #include "base/environment.h"
 #include "device/device.h"
 #include "runtime/alias.h"
+#include "runtime/derive/derivative.h"
 #include "runtime/explain.h"
 #include "runtime/profile/hooks.h"
 #include "runtime/profile/origin.h"
@@ -172,6 +173,8 @@ static tw_status compile_variant(tw_variant *variant, int slot_count)
         request.showing = showing_of(variant->family);
         tw_compile_options options = tw_family_options(variant->family);
         options.gpu.withheld |= variant->distrusted;
+        if (kernel->derivative)
+            tw_derivative_request(variant->family, &request);
         status = tw_compile(&request, &options, &variant->compiled);
     }
     if (status == TW_OK)
