@@ -130,9 +130,12 @@ static void complete_phase(const sim_step *step, unsigned lane, sim_mbarrier *mb
    waits that are ordered before it. */
 static void review(const sim_step *step, unsigned lane, sim_mbarrier *mbarrier)
 {
+    const sim_warp *warp = step->warp;
+    sim_stamp now = sim_order_tick(warp->launch, warp->block);
+    sim_order_pass_time(warp, &mbarrier->gathered, &warp->knows);
+    mbarrier->gathered.passed[warp->index] = now;
     SIM_EACH_LANE (index, mbarrier->lingering) {
-        if ((int)index == step->warp->index ||
-            sim_stamp_precedes(mbarrier->waits[index], step->warp, lane))
+        if (mbarrier->waits[index] < mbarrier->gathered.passed[index])
             mbarrier->lingering &= ~sim_lane_bit(index);
     }
     if (!mbarrier->pending && !mbarrier->bytes)
@@ -202,7 +205,9 @@ bool sim_mbarrier_test(const sim_step *step, unsigned lane, sim_mbarrier *mbarri
     mbarrier->was_seen = true;
     mbarrier->lingering |= 1U << warp->index;
     mbarrier->waits[warp->index] = sim_stamp_now(warp, lane);
-    if (!step->spelling->has[SIM_RELAXED])
+    if (step->spelling->has[SIM_RELAXED])
+        sim_order_pass_time(warp, &warp->knows, &mbarrier->released);
+    else
         sim_order_learn(warp, &warp->knows, &mbarrier->released);
     return true;
 }

@@ -57,6 +57,7 @@ void sim_order_learn(const sim_warp *warp, sim_knowledge *knowledge, const sim_k
 {
     int warp_count = warp->launch->warp_count;
     raise_to(knowledge->warps, news->warps, warp_count);
+    raise_to(knowledge->passed, news->passed, warp_count);
     raise_to(knowledge->fenced_shared, news->fenced_shared, warp_count);
     raise_to(knowledge->fenced_global, news->fenced_global, warp_count);
     raise_to(knowledge->groups, news->groups, warp->block->queue_count);
@@ -67,6 +68,12 @@ void sim_order_release(const sim_warp *warp, sim_knowledge *knowledge)
     sim_stamp now = sim_order_tick(warp->launch, warp->block);
     sim_order_learn(warp, knowledge, &warp->knows);
     knowledge->warps[warp->index] = now;
+}
+
+void sim_order_pass_time(const sim_warp *warp, sim_knowledge *knowledge, const sim_knowledge *news)
+{
+    raise_to(knowledge->passed, news->passed, warp->launch->warp_count);
+    raise_to(knowledge->passed, news->warps, warp->launch->warp_count);
 }
 
 void sim_order_fence(const sim_warp *warp, sim_stamp fenced[SIM_MAX_WARPS])

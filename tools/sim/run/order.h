@@ -35,6 +35,8 @@ sim_stamp sim_order_tick(sim_launch *launch, sim_block *block);
 
 /* `warp` is any of the block's. */
 void sim_order_learn(const sim_warp *warp, sim_knowledge *knowledge, const sim_knowledge *news);
+/* Learns only what came earlier in time. */
+void sim_order_pass_time(const sim_warp *warp, sim_knowledge *knowledge, const sim_knowledge *news);
 /* Adds all that the warp knows and has done so far. */
 void sim_order_release(const sim_warp *warp, sim_knowledge *knowledge);
 /* The warp fences all of that, by raising one of its own lists of stamps. */

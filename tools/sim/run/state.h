@@ -65,8 +65,9 @@ typedef uint32_t sim_stamp;
 
 /* What is ordered before all that a warp does next. */
 typedef struct sim_knowledge {
-    sim_stamp warps[SIM_MAX_WARPS]; /* what each did before this stamp */
-    /* The same, with a fence for the async proxy since. */
+    sim_stamp warps[SIM_MAX_WARPS];  /* what each did before this stamp */
+    sim_stamp passed[SIM_MAX_WARPS]; /* the same in time alone, with no promise about memory */
+    /* What each did before this stamp has had a fence for the async proxy since. */
     sim_stamp fenced_shared[SIM_MAX_WARPS];
     sim_stamp fenced_global[SIM_MAX_WARPS];
     uint32_t groups[SIM_MAX_QUEUES]; /* each queue's work, up to this group */
