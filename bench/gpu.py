@@ -1,11 +1,12 @@
 """The benchmark's kernels on a GPU: Tilewright beside the installed Triton and PyTorch's operators,
 whose products are cuBLAS's. Each result is checked before it is timed.
 
-    python gpu.py [name ...]
+    python gpu.py [--aim] [name ...]
     python gpu.py --simulate sm_80     small inputs in the simulator: checks, and times nothing
 
 Precision is equal on all sides: fp32 products are IEEE, except in the row that says tf32. Run it
-with plain `python`, so that `import triton` finds the real one.
+with plain `python`, so that `import triton` finds the real one. With --aim it fails unless every
+kernel is as fast as Triton's, and our best fp16 matmul at 4096 has 90% of cuBLAS's speed.
 """
 
 import argparse
@@ -20,12 +21,14 @@ import sys
 
 REPEATS = 30
 FLUSHED_BYTES = 256 << 20
+SHARE_OF_CUBLAS = 0.9
 
 
 def cases_at(precision):
     import torch
 
     import kernels
+    from matrix_kernels import Matmul
 
     def widened(function):
         return lambda *args: function(*(x.float() for x in args)).to(args[0].dtype)
@@ -34,19 +37,30 @@ def cases_at(precision):
         case = kernels.CASES[of]
         return dataclasses.replace(case, name=name, shapes={**case.shapes, "full": full}, **changes)
 
+    def wide_matmul(name, **form):
+        """With the tile that suits wgmma and tcgen05."""
+
+        def launch(a, b):
+            size = (a.shape[0], b.shape[1], a.shape[1])
+            case = Matmul(size=size, tile=(128, 256, 64), warps=8, **form)
+            return case.launch(a, b, a.new_empty(size[:2]))
+
+        shapes = {"small": (144, 272, 208), "full": large}
+        return dataclasses.replace(halves, name=name, shapes=shapes, launch=launch)
+
     large = (4096, 4096, 4096)
+    halves = variation(
+        "matmul_bf16", "matmul_f16", large, inputs=kernels.matmul_inputs(torch.float16), rtol=2**-10
+    )
     if precision == "tf32":
         # Each factor keeps 10 bits of its fraction, and the terms' sizes add up to under sqrt(K).
         return [variation("matmul_f32", "matmul_tf32", large, atol=2**-9 * math.sqrt(large[2]))]
     return [
         *kernels.CASES.values(),
-        variation(
-            "matmul_bf16",
-            "matmul_f16",
-            large,
-            inputs=kernels.matmul_inputs(torch.float16),
-            rtol=2**-10,
-        ),
+        halves,
+        wide_matmul("matmul_f16_wide"),
+        wide_matmul("matmul_f16_tma", access="host"),
+        wide_matmul("matmul_f16_ws", access="host", specialise=True),
         # The weights are rounded to fp16, and no value is far beyond 4.
         variation(
             "attention",
@@ -108,11 +122,28 @@ def run_side(launcher, precision, options):
     env["TILEWRIGHT_SIMULATE"] = options.simulate or ""
     command = [sys.executable, *launcher, __file__, "--side", precision, *sys.argv[1:]]
     lines = subprocess.check_output(command, env=env, text=True).splitlines()
-    return {row["name"]: row for row in map(json.loads, lines)}
+    # Triton prints when it cannot compile.
+    rows = (json.loads(line) for line in lines if line.startswith('{"name"'))
+    return {row["name"]: row for row in rows}
 
 
 def cell(row, key):
     return f"{row[key]:.1f}" if key in row else "failed" if "error" in row else "-"
+
+
+def judge_aim(rows, ratios):
+    """Prints how far the times are from the aim, and returns whether they meet it."""
+    slower = [f"{name} ({ratio:.2f}x)" for name, ratio in ratios.items() if ratio < 1]
+    halves = [row for row in rows if row["name"].startswith("matmul_f16") and "torch" in row]
+    share = max((row["torch"] / row["kernel"] for row in halves), default=0)
+    if ratios:
+        print(f"{statistics.geometric_mean(ratios.values()):.2f}x as fast as Triton (geomean)")
+        print(f"Slower than Triton: {', '.join(slower) or 'none'}")
+    if halves:
+        print(
+            f"fp16 matmul at 4096: {share:.0%} of cuBLAS's speed; the aim is {SHARE_OF_CUBLAS:.0%}"
+        )
+    return bool(ratios) and not slower and share >= SHARE_OF_CUBLAS
 
 
 def main():
@@ -121,13 +152,14 @@ def main():
     )
     parser.add_argument("names", nargs="*", metavar="name")
     parser.add_argument("--simulate", metavar="CHIP")
+    parser.add_argument("--aim", action="store_true", help="fail if the aim is missed")
     parser.add_argument("--side", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.side:
         return measure_side(options.side, options.names, options.simulate)
     has_triton = not options.simulate and importlib.util.find_spec("triton") is not None
     print(f"{'microseconds':<16}{'Tilewright':>12}{'Triton':>12}{'PyTorch':>12}")
-    rows, ratios = [], []
+    rows, ratios = [], {}
     for precision in ("ieee", "tf32"):
         ours = run_side(["-m", "tilewright"], precision, options)
         theirs = run_side([], precision, options) if has_triton else {}
@@ -138,12 +170,11 @@ def main():
             print(f"{name:<16}{''.join(f'{time:>12}' for time in times)}  {verdict}", flush=True)
             rows.append(row)
             if "kernel" in row and "kernel" in peer:
-                ratios.append(peer["kernel"] / row["kernel"])
-    if ratios:
-        print(f"{statistics.geometric_mean(ratios):.2f}x as fast as Triton (geomean)")
+                ratios[name] = peer["kernel"] / row["kernel"]
+    misses_aim = not judge_aim(rows, ratios) and options.aim
     if options.simulate:
         print(f"Simulated on {options.simulate}, so nothing was timed.")
-    return 0 if rows and not any("error" in row for row in rows) else 1
+    return 0 if rows and not misses_aim and not any("error" in row for row in rows) else 1
 
 
 if __name__ == "__main__":

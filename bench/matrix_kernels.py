@@ -210,9 +210,10 @@ class Matmul(MatrixCase):
         padded = self.access != "pointers"
         return tuple(small_integers(*shape, DTYPES[self.dtype], padded) for shape in shapes)
 
-    def launch(self, a, b):
+    def launch(self, a, b, c=None):
         (M, N, K), (BM, BN, BK) = self.size, self.tile
-        c = small_integers(M, N, self.result_dtype(), self.access != "pointers")
+        if c is None:
+            c = small_integers(M, N, self.result_dtype(), self.access != "pointers")
         product_kernel[(triton.cdiv(M, BM), triton.cdiv(N, BN))](
             self.argument(a, *((BK, BM) if self.a_transposed else (BM, BK))),
             self.argument(b, *((BN, BK) if self.b_transposed else (BK, BN))),

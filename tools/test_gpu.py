@@ -70,7 +70,9 @@ def list_steps(home: Path, options: argparse.Namespace) -> list[Step]:
     pytest = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-o", f"pythonpath='{home}' bench"]
     sample = [f"--one-in={options.one_in}"]
     count = str(max(1, 2000 // options.one_in))
+    matrix_count = max(1, 200 // options.one_in)
     simulate = ["--simulate", options.simulate] if options.simulate else []
+    aim = ["--aim"] if options.aim else []
     needed = ("numpy", "pytest")
     return [
         Step("doctor", (), ["-m", "tilewright", "doctor"]),
@@ -80,6 +82,12 @@ def list_steps(home: Path, options: argparse.Namespace) -> list[Step]:
             ("numpy",),
             ["-m", "random_kernels", "--count", count, "--jobs", "2"],
             {**copied, "PYTHONPATH": os.pathsep.join(map(str, (home, TESTS)))},
+        ),
+        Step(
+            "random matmuls and attentions",
+            ("torch",),
+            ["-m", "tilewright", "-m", "matrix_sweep", "--launch", f"--count={matrix_count}"],
+            {**copied, "PYTHONPATH": os.pathsep.join(map(str, (home, TESTS, ROOT / "bench")))},
         ),
         # A process for each file, since a fault on a GPU spoils all that follows it.
         *(
@@ -96,7 +104,7 @@ def list_steps(home: Path, options: argparse.Namespace) -> list[Step]:
             )
             for file in sorted(TESTS.glob("arrays/test_*.py"))
         ),
-        Step("the benchmark", ("numpy", "torch"), [ROOT / "bench/gpu.py", *simulate]),
+        Step("the benchmark", ("numpy", "torch"), [ROOT / "bench/gpu.py", *simulate, *aim]),
     ]
 
 
@@ -127,6 +135,7 @@ def main() -> int:
     parser.add_argument("--build", type=Path, default=ROOT / "build/gpu", metavar="FOLDER")
     parser.add_argument("--simulate", metavar="CHIP", help="use the simulator as the driver")
     parser.add_argument("--one-in", type=int, default=1, metavar="N", help="run a fixed sample")
+    parser.add_argument("--aim", action="store_true", help="fail if the speed misses its aim")
     options = parser.parse_args()
     if options.one_in < 1:
         parser.error("--one-in must be at least 1")

@@ -1,6 +1,7 @@
 """Random matmuls and attentions, compiled for each chip and simulated under every rule.
 
     python -m tilewright -m matrix_sweep [--chips 90,100] [--first 0] [--count 200] [--assemble]
+    TILEWRIGHT_HOST_ON_GPU=1 python -m tilewright -m matrix_sweep --launch
 
 Needs bench/ and tests/python/ in PYTHONPATH. A seed gives the same case on every chip, and also
 varies the order in which the simulator runs warps.
@@ -8,6 +9,7 @@ varies the order in which the simulator runs warps.
 
 import argparse
 import random
+import warnings
 
 import matrix_kernels
 from beside_triton import assemble, ptxas_notes
@@ -94,6 +96,22 @@ def simulate(case, chip, seed=0):
     return launch.ptx
 
 
+def launch_plainly(case, seed):
+    """Wherever launches on host memory go. A path that fails its self-check is a failure here."""
+    inputs = case.make(seed)
+    with warnings.catch_warnings(action="error", category=RuntimeWarning):
+        case.check(inputs, case.launch(*inputs))
+
+
+def try_case(seed, chip, assembles):
+    if chip is None:
+        launch_plainly(case_of(seed), seed)
+        return
+    ptx = simulate(case_of(seed), chip, seed)
+    notes = ptxas_notes(*assemble(find_ptxas(), ptx)) if assembles else "-"
+    assert notes == "-", f"ptxas notes {notes}"
+
+
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -102,18 +120,19 @@ def main():
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200, help="of seeds")
     parser.add_argument("--assemble", action="store_true", help="ptxas must accept it, silently")
+    parser.add_argument("--launch", action="store_true", help="launch instead of simulating")
     options = parser.parse_args()
+    chips = [None] if options.launch else options.chips
     failures = 0
     for seed in range(options.first, options.first + options.count):
-        for chip in options.chips:
+        for chip in chips:
             try:
-                ptx = simulate(case_of(seed), chip, seed)
-                notes = ptxas_notes(*assemble(find_ptxas(), ptx)) if options.assemble else "-"
-                assert notes == "-", f"ptxas notes {notes}"
+                try_case(seed, chip, options.assemble)
             except (Exception, SystemExit) as error:
                 failures += 1
-                print(f"FAIL  seed {seed} on sm_{chip}: {case_of(seed)}\n{error}\n", flush=True)
-    print(f"{failures} of {options.count * len(options.chips)} simulated cases failed.")
+                where = f" on sm_{chip}" if chip else ""
+                print(f"FAIL  seed {seed}{where}: {case_of(seed)}\n{error}\n", flush=True)
+    print(f"{failures} of {options.count * len(chips)} cases failed.")
     return 1 if failures else 0
 
 

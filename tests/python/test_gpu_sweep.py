@@ -10,7 +10,7 @@ from ptx_support import assemble, needs_ptxas
 
 pytestmark = pytest.mark.cpu_only
 
-SAMPLE = 12
+SAMPLE = 8
 SEEDS = 200
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from matrix_kernels import CASES
+from matrix_sweep import compile_case
 from nvidia_support import compile_for, stand_in_driver
 from snippets import kernel_of
 
@@ -27,12 +29,13 @@ from snippets import kernel_of
 
 warned = []
 warnings.simplefilter("always")
-warnings.showwarning = lambda message, kind, *place: warned.append(f"{{kind.__name__}}: {{message}}")
+warnings.showwarning = lambda text, kind, *place: warned.append(f"{{kind.__name__}}: {{text}}")
 codes = []
 
 def multiply(body={PRODUCT!r}, factor="f2", result="f4", run=lambda launch: launch(), **place):
     a, b = np.random.default_rng(0).integers(-3, 4, (2, 64, 64))
-    arrays = [cuda.Array(x, **place) for x in (a.astype(factor), b.astype(factor), 0 * a.astype(result))]
+    contents = a.astype(factor), b.astype(factor), 0 * a.astype(result)
+    arrays = [cuda.Array(x, **place) for x in contents]
     run(lambda: codes.append(kernel_of(["a", "b", "c"], body)[(1,)](*arrays).asm["ptx"]))
     assert (arrays[2].read() == a @ b).all()
 """
@@ -168,3 +171,21 @@ def test_doctor_shows_the_checks_and_the_switch(run):
     assert re.search(r" mma failed its self-check.*\n +problem: ", faulty)
     assert " mma-fp8 is off, as TILEWRIGHT_PORTABLE asks\n" in faulty
     assert "as TILEWRIGHT_PORTABLE=1 asks" in faulty
+
+
+@pytest.mark.parametrize("chip", [90, 100, 121])
+def test_every_path_that_kernels_take_is_taken_by_its_check(run, chip):
+    signs = {
+        "mma.sync": "mma",
+        "wgmma.mma_async": "wgmma",
+        "tcgen05.mma": "tcgen05",
+        "stmatrix": "stmatrix",
+        "cp.async.bulk": "tma",
+        "setmaxnreg": "warp-specialisation",
+    }
+    names = ("matmul_f16_pointers", "matmul_f16_specialised", "attention_f16_host")
+    code = "".join(compile_case(CASES[name], chip)[0].ptx for name in names)
+    taken = {path for sign, path in signs.items() if sign in code}
+    findings = run("doctor", chips=f"sm_{chip}").stdout
+    assert taken and taken <= set(re.findall(r"(\S+) passed its self-check", findings))
+    assert not re.search("failed its|could not be checked", findings), findings

@@ -21,7 +21,7 @@ SYNCHRONISES = re.compile(
         | mbarrier\.(arrive|expect_tx|(try|test)_wait\S*\s+(?P<is_over>[\w%$]+))
         | tensormap\.cp_fenceproxy
         )[^;]*;
-    )""",
+    )(?=[^\n]*?//[ ](?P<mark>[^\n]*)|)""",
     re.VERBOSE,
 )
 # Not objections to the deletion's effect, but signs that the altered text never ran.
@@ -47,6 +47,11 @@ class Redundant:
 
 
 REDUNDANT: list[Redundant] = []
+# The same by the comment with which the compiler ends the line.
+MARKED = {
+    "cold": "it serves addresses that TMA cannot take, which these cases never have",
+    "for ptxas": "the manual does not ask for it, but Triton found that ptxas needs it",
+}
 
 
 def without(ptx, place):
@@ -79,7 +84,8 @@ def assert_all_are_needed(launch, check_result):
     unnoticed = [
         f"line {len(launch.ptx[: place.end()].splitlines())}: {place[0]}"
         for i, place in enumerate(places)
-        if not any(excuse.covers(statements, i) for excuse in REDUNDANT)
+        if place["mark"] not in MARKED
+        and not any(excuse.covers(statements, i) for excuse in REDUNDANT)
         and not objects(launch, without(launch.ptx, place))
     ]
     assert not unnoticed, "\n".join(unnoticed)

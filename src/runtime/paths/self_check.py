@@ -32,6 +32,8 @@ def self_check(
         left, right, result = a, b, c
     else:
         height: tl.constexpr = 1 if FORM == "gather" else M
+        if FORM == "device":
+            a += tl.program_id(0) * M * STEP  # so that only the GPU can make the tensor map
         left = tl.make_tensor_descriptor(a, [M, depth], [depth, 1], [height, STEP])
         result = tl.make_tensor_descriptor(c, [M, N], [N, 1], [height, N])
         if TRANSPOSED:
