@@ -53,6 +53,45 @@ def test_real_tritons_other_matrix_instructions(run_python):
     ]
 
 
+@needs_triton
+@pytest.mark.big
+def test_real_tritons_wgmma_in_matmul_and_attention(run_python):
+    names = ["matmul_f16", "matmul_bf16", "matmul_f32", "attention_f16", "attention"]
+    for scale in ("small", "aligned"):
+        process = run_python(
+            *(ROOT / "bench/simulated_kernels.py", "--json", "--chip", 90, "--scale", scale),
+            *("--seed", 1, *names),
+            PYTHONPATH=TRITON_APART,
+            TRITON_CACHE_DIR=BUILD / "triton-cache",
+        )
+        assert process.returncode == 0, process.stderr
+        cases = json.loads(process.stdout)["cases"]
+        assert [name for name in cases if "wgmma.mma_async" in cases[name]["ptx"]] == names
+
+
+@needs_triton
+@pytest.mark.big
+def test_real_tritons_wgmma_in_each_type_and_layout(run_python):
+    process = run_python(
+        Path(__file__).with_name("simulated_warpgroups.py"),
+        PYTHONPATH=f"{TRITON_APART}:{ROOT / 'bench'}",
+        TRITON_CACHE_DIR=BUILD / "triton-cache",
+    )
+    assert process.returncode == 0, process.stderr
+    assert process.stdout.split() == [
+        "m64n32k16.f32.f16.f16",
+        "m64n16k16.f16.f16.f16",
+        "m64n128k16.f32.bf16.bf16",
+        "m64n16k16.f32.bf16.bf16",
+        "m64n32k16.f32.f16.f16",
+        "m64n8k16.f32.f16.f16",
+        "m64n16k8.f32.tf32.tf32",
+        "m64n32k32.f32.e4m3.e4m3",
+        "m64n16k32.f32.e5m2.e5m2",
+        "m64n32k32.s32.s8.s8",
+    ]
+
+
 @pytest.fixture(scope="module")
 def nvcc_ptx():
     if not NVCC:

@@ -48,6 +48,18 @@ BOX = (
     ".mbarrier::complete_tx::bytes [%s], [%d2, {%r9}], [%s+2048];"
 )
 
+# These run as sm_90 with four warps. Both operands are the same 128 bytes.
+FACTORS = (
+    "st.shared.u32 [%own_s], 0; fence.proxy.async; bar.sync 0; shr.u32 %r9, %s, 4;"
+    "cvt.u64.u32 %d9, %r9; mov.u32 %r4, 0; mov.u32 %r5, 0; mov.u32 %r6, 0; mov.u32 %r7, 0;"
+)
+FENCE = "wgmma.fence.sync.aligned;"
+PRODUCT = "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {%r0, %r1}, %d9, %d9, 0, 1, 1, 0, 0;"
+OF_REGISTERS = PRODUCT.replace("%d9,", "{%r4, %r5, %r6, %r7},", 1).replace(", 0;", ";")
+COMMIT = "wgmma.commit_group.sync.aligned;"
+DONE = "wgmma.wait_group.sync.aligned 0;"
+STARTED = f"{FACTORS} {FENCE} {PRODUCT} {COMMIT}"
+
 
 def wait(parity=0, guard=""):
     return (
@@ -150,6 +162,9 @@ MISTAKES = {
         "ld.global.u32 %r2, [%d1];",
     },
     "async-copy": {
+        "an operand of wgmma": f"{STARTED} «{DONE}» bar.sync 0; st.shared.u32 [%own_s], 1; {DONE}",
+        "another warp's wgmma": f"{STARTED} bar.sync 0; {DONE} «bar.sync 0;»"
+        "st.shared.u32 [%own_s], 1;",
         "a bulk load": f"{READY} {FETCH} bar.sync 0; «{wait()}» ld.shared.u32 %r0, [%own_s];"
         f"{wait()}",
         "another warp's wait": f"{READY} {FETCH} {FIRST_WARP} bar.sync 0; {wait(0, '@%p0')}"
@@ -172,6 +187,8 @@ MISTAKES = {
         "cp.async.wait_group 0; st.shared.u32 [%own_s], 0; cp.async.wait_all;",
     },
     "proxy-fence": {
+        "multiplied after a write": STARTED.replace("fence.proxy.async;", "«fence.proxy.async;»")
+        + DONE,
         "copied after a write": f"{FILL} «fence.proxy.async.shared::cta;» bar.sync 0; {SEND} {SENT}",
         "a fence for the other space": f"{FILL} fence.proxy.async.global; bar.sync 0;"
         f"«@%p7 fence.proxy.async;» {SEND} {SENT}",
@@ -200,12 +217,36 @@ MISTAKES = {
         "changed since": f"{MAP} {RELEASE} {ACQUIRE} {MAP} {RELEASE} «{ACQUIRE}» mov.u32 %r9, 0;"
         f"{BOX} {wait()}",
     },
+    "async-register": {
+        "sums read": f"{STARTED} «{DONE}» mov.u32 %r2, %r0; {DONE}",
+        "sums written": f"{STARTED} «{DONE}» mov.u32 %r1, 0; {DONE}",
+        "not committed": f"{FACTORS} {FENCE} {PRODUCT} «{COMMIT}» {DONE} mov.u32 %r2, %r0;"
+        f"{COMMIT} {DONE}",
+        "too short a wait": f"{STARTED} «{COMMIT}» {DONE.replace('0', '1')} mov.u32 %r2, %r0;"
+        + DONE,
+        "a left operand": f"{FACTORS} {FENCE} {OF_REGISTERS} {COMMIT} «{DONE}» mov.u32 %r7, 1;"
+        + DONE,
+        "sums as a left operand": f"{STARTED} «{DONE}» {FENCE}"
+        f"{OF_REGISTERS.replace('%r0, %r1', '%r2, %r3').replace('%r4', '%r0')} {COMMIT} {DONE}",
+        "sums of another shape": f"{STARTED} «{DONE}» {FENCE}"
+        f"{PRODUCT.replace('n8', 'n16').replace('%r1', '%r1, %r2, %r3')} {COMMIT} {DONE}",
+    },
+    "wgmma-fence": {
+        "first": f"{FACTORS} «{FENCE}» {PRODUCT} {PRODUCT} {COMMIT} {DONE}",
+        "sums read": f"{STARTED} {DONE} mov.u32 %r2, %r0; «{FENCE}» {PRODUCT} {COMMIT} {DONE}",
+        "a left operand": f"{FACTORS} {FENCE} mov.u32 %r6, 1; «{FENCE}» {OF_REGISTERS}"
+        f"{COMMIT} {DONE}",
+    },
     "pending-at-exit": {
+        "wgmma": f"{STARTED} «{DONE}»",
         "a bulk load": f"{READY} {FETCH} «{wait()}»",
         "a bulk store": f"{FILL} {PUBLISH} {SEND} «{SOURCE_READ}»",
         "copy": f"{COPY} «cp.async.wait_all;»",
     },
     "divergence": {
+        "part of a warpgroup": f"{FIRST_WARP} «setp.eq.u32 %p0, 0, 0;» @%p0 {FENCE}",
+        "a descriptor for each warp": f"{FACTORS} and.b32 %r8, %t, 64; «mov.u32 %r8, 0;»"
+        f"shr.u32 %r8, %r8, 3; mad.wide.u32 %d9, %r8, 1, %d9; {FENCE} {PRODUCT} {COMMIT} {DONE}",
         "uniform branch": "setp.lt.u32 %p0, %t, 5; «setp.lt.u32 %p0, %t, 32;»"
         "@%p0 bra.uni END; END:",
         "barrier": "setp.lt.u32 %p0, %t, 5; «setp.lt.u32 %p0, %t, 32;» @%p0 bra ELSE;"
@@ -244,9 +285,10 @@ RULES = dict(
 
 
 def attempt(body, **options):
-    if re.search("mbarrier|bulk", body):
+    if re.search("mbarrier|bulk|wgmma", body):
         options["chip"] = "sm_90"
-    return run(body, words(64), before=DECLARATIONS, block=64, patience=100_000, **options)
+    block = 128 if "wgmma" in body else 64
+    return run(body, words(64), before=DECLARATIONS, block=block, patience=100_000, **options)
 
 
 def test_every_rule_is_tested_and_documented():

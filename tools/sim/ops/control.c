@@ -1,6 +1,7 @@
 /* Branches, calls and the ends of threads. */
 #include "ops/builtins.h"
 #include "ops/tables.h"
+#include "ops/warpgroup.h"
 #include "run/async.h"
 
 #include <string.h>
@@ -56,8 +57,11 @@ static void end_threads(const sim_step *step)
                        "the thread ends without having waited for the copy on PTX line %d",
                        copy->instruction->line);
     }
-    if (step->lanes == warp->live && warp->block->live_warps == 1U << warp->index)
+    sim_warpgroup_leave(step);
+    if (step->lanes == warp->live && warp->block->live_warps == 1U << warp->index) {
+        sim_warpgroups_check_at_exit(step);
         sim_queues_check_at_exit(step);
+    }
     sim_warp_end_lanes(warp, step->lanes);
 }
 

@@ -31,6 +31,7 @@ extern const sim_form sim_collective_forms[];
 extern const sim_form sim_synchronisation_forms[];
 extern const sim_form sim_control_forms[];
 extern const sim_form sim_matrix_forms[];
+extern const sim_form sim_warpgroup_forms[];
 extern const sim_form sim_matrix_move_forms[];
 
 /* For an instruction with no effect that the simulator could show. */

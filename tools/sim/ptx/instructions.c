@@ -6,7 +6,7 @@
 #include <string.h>
 
 /* Real instructions that the table lacks, so that they are not reported as misspellings. */
-static const char *const not_simulated[] = {"wgmma",
+static const char *const not_simulated[] = {"wgmma.mma_async.sp",
                                             "tcgen05",
                                             "barrier.cluster",
                                             "mapa",

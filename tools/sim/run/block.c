@@ -1,5 +1,6 @@
 /* Sets up a block: its memory, and the slots that no instruction writes. */
 #include "run/async.h"
+#include "run/holds.h"
 #include "run/order.h"
 #include "run/registers.h"
 
@@ -155,6 +156,7 @@ static void start_warp(sim_warp *warp)
     warp->register_limit = 0;
     warp->mbarrier = NULL;
     warp->copies.count = 0;
+    sim_holds_forget(warp);
     memset(warp->undefined, 0xFF, slots * sizeof *warp->undefined);
     memset(warp->doubts, 0, slots * sizeof *warp->doubts);
     memset(warp->local_undefined, 0xFF, SIM_LANES * warp->launch->local_bytes);

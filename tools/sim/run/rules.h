@@ -19,6 +19,8 @@
     X(PROXY_FENCE, "proxy-fence", LAUNCH_FAILED, true)           \
     X(MBARRIER, "mbarrier", LAUNCH_FAILED, true)                 \
     X(TENSOR_MAP, "tensor-map", LAUNCH_FAILED, true)             \
+    X(ASYNC_REGISTER, "async-register", LAUNCH_FAILED, true)     \
+    X(WGMMA_FENCE, "wgmma-fence", LAUNCH_FAILED, true)           \
     X(PENDING_AT_EXIT, "pending-at-exit", LAUNCH_FAILED, true)   \
     X(DIVERGENCE, "divergence", ILLEGAL_INSTRUCTION, true)       \
     X(BAD_OPERAND, "bad-operand", ILLEGAL_INSTRUCTION, false)    \

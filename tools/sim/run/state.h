@@ -103,6 +103,8 @@ typedef struct sim_warp {
     sim_knowledge knows;
     TW_LIST(sim_copy) copies;
     uint32_t open_groups[SIM_LANES];
+    struct sim_warpgroup_work *wgmma; /* NULL until it runs one */
+    struct sim_hold *holds; /* NULL until an asynchronous instruction's register is used */
 } sim_warp;
 
 typedef struct sim_barrier {

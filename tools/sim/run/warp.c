@@ -1,6 +1,7 @@
 /* Steps a warp. Lanes that branch apart form paths; the path at the earliest instruction runs, so
    paths meet again where their branches join. A path that loops for long lets the others run. */
 #include "run/faulty.h"
+#include "run/holds.h"
 #include "run/registers.h"
 
 #include <limits.h>
@@ -154,6 +155,8 @@ static void run_path(sim_warp *warp, int meeting)
         launch->counts->instructions++;
         if (!lanes)
             continue;
+        if (instruction->is_watched)
+            sim_holds_watch(&(sim_step){warp, instruction, instruction->spelling, lanes});
         if (instruction->compute) {
             compute(warp, instruction, lanes, &v);
             continue;
