@@ -210,7 +210,8 @@ enum {
     DOT_RIGHT,
     DOT_ACCUMULATOR,
     DOT_PRECISION,
-    DOT_OUT_DTYPE = 6
+    DOT_IMPRECISE_TERMS = 5,
+    DOT_OUT_DTYPE
 };
 
 static tw_type product_shape(tw_front *f, const tw_call *call, tw_type left, tw_type right)
@@ -267,6 +268,21 @@ static bool is_float8(tw_dtype dtype)
     return tw_dtype_is_float(dtype) && tw_dtype_bits(dtype) == 8;
 }
 
+/* Some tensor cores drop bits from sums of fp8 products. A limit on the terms of such a sum keeps
+   the addend out of it, and if the product alone is too long it asks for exact sums. */
+static tw_value *float8_product(tw_front *f, const tw_call *call, tw_value *left, tw_value *right,
+                                tw_value *addend)
+{
+    if (!tw_call_has(call, DOT_IMPRECISE_TERMS) || addend->type.dtype != TW_F32)
+        return tw_ir_dot(&f->b, left, right, addend, TW_PRECISION_DEFAULT);
+    if (tw_call_integer(f, call, DOT_IMPRECISE_TERMS) < left->type.shape[left->type.rank - 1])
+        return tw_ir_dot(&f->b, left, right, addend, TW_PRECISION_IEEE);
+    tw_value *zero = tw_ir_constant(&f->b, addend->type, 0);
+    tw_value *product = tw_ir_dot(&f->b, left, right, zero, TW_PRECISION_DEFAULT);
+    return tw_call_has(call, DOT_ACCUMULATOR) ? tw_ir_binary(&f->b, TW_OP_ADD, addend, product)
+                                              : product;
+}
+
 static tw_ref run_dot(tw_front *f, const tw_call *call)
 {
     tw_value *left = tw_call_tensor(f, call, DOT_LEFT)->value;
@@ -289,7 +305,9 @@ static tw_ref run_dot(tw_front *f, const tw_call *call)
     tw_precision precision = read_precision(f, call, DOT_PRECISION);
     left = with_one_batch_axis(f, left);
     right = with_one_batch_axis(f, right);
-    tw_value *product = tw_ir_dot(&f->b, left, right, with_one_batch_axis(f, addend), precision);
+    addend = with_one_batch_axis(f, addend);
+    tw_value *product = is_float8(input) ? float8_product(f, call, left, right, addend)
+                                         : tw_ir_dot(&f->b, left, right, addend, precision);
     return tw_tensor_of(f, tw_ir_reshape(&f->b, product, shaped));
 }
 

@@ -138,7 +138,8 @@ typedef enum tw_op_trait {
     /* Tiles of one shape. The region takes a scalar of each and yields a scalar per result. */    \
     X(MAP,           "map",           TW_ANY_COUNT, 0, 1, TW_PURE)                                 \
     /* left, right, addend [tw_precision]. Rank 2, or 3 with a leading batch axis. The addend has  \
-       the result's type: i32 for integers, fp64 for fp64, else fp32 or fp16. */                   \
+       the result's type: i32 for integers, fp64 for fp64, else fp32 or fp16. Sums of fp8 products \
+       may keep fewer bits than that, unless the precision is IEEE. */                             \
     X(DOT,           "dot",           3, 1, 0, TW_PURE)                                            \
     /* values, mask. Counts integers of rank 1 into i32 bins; values out of range are dropped. */  \
     X(HISTOGRAM,     "histogram",     2, 0, 0, TW_PURE)                                            \

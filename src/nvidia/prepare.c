@@ -98,11 +98,11 @@ static void prepare_dot(tw_rewriter *r, const tw_op *op)
     operands[2] = tw_ir_cast(r->b, operands[2], result == TW_F16 ? TW_F32 : result);
 
     tw_precision precision = (tw_precision)op->attributes[0];
-    if (precision == TW_PRECISION_DEFAULT)
+    if (precision == TW_PRECISION_DEFAULT && input == TW_F32)
         precision = request->precision;
-    if (is_shallow || input != TW_F32)
+    if (is_shallow || (input != TW_F32 && !keeps_fp8))
         precision = TW_PRECISION_IEEE;
-    tw_value *sum = precision == TW_PRECISION_TF32X3
+    tw_value *sum = precision == TW_PRECISION_TF32X3 && !keeps_fp8
                         ? three_tf32_products(r, operands)
                         : product_in_parts(r, operands[0], operands[1], operands[2], precision);
     r->copies[op->results[0]->id] = tw_ir_cast(r->b, sum, result);

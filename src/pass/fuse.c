@@ -25,6 +25,11 @@ static tw_value *fuse_dot(tw_rewriter *r, const tw_op *sum, int term)
     uint64_t addend = 0;
     if (!dot || sum->code != TW_OP_ADD || !tw_value_constant(dot->operands[2], &addend) || addend)
         return NULL;
+    /* Kernels write this addition to keep long sums of fp8 products out of the tensor cores. */
+    tw_dtype input = dot->operands[0]->type.dtype;
+    if (tw_dtype_is_float(input) && tw_dtype_bits(input) == 8 &&
+        dot->attributes[0] != TW_PRECISION_IEEE)
+        return NULL;
     return tw_ir_dot(r->b, tw_rewrite_operand(r, dot, 0), tw_rewrite_operand(r, dot, 1),
                      tw_rewrite_operand(r, sum, !term), (tw_precision)dot->attributes[0]);
 }
