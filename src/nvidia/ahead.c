@@ -1,6 +1,7 @@
 #include "nvidia/ahead.h"
 
 #include "nvidia/coalesce.h"
+#include "nvidia/factors.h"
 #include "pass/alias.h"
 
 #include <string.h>
@@ -81,19 +82,57 @@ static bool *find_factors(const finder *f)
     return is_factor;
 }
 
-/* The layout in which the loaded tile is first read from its slot. */
-static tw_layout reader_of(const finder *f, const tw_op *load)
+/* The first product that takes the loaded tile as it is, or NULL. */
+static const tw_op *product_of(const tw_op *load, int *side, tw_view *view)
 {
-    for (const tw_op *op = load; op; op = op->next) {
-        for (int side = 0; op->code == TW_OP_DOT && side < 2; side++) {
-            tw_view view;
-            if (tw_rearranged_source(op->operands[side], &view) != load->results[0])
-                continue;
-            tw_dot_plan plan = tw_layout_of_dot(f->g->layouts, op);
-            return tw_view_pull(&view, &plan.operands[side].step);
-        }
+    for (const tw_op *op = load; op; op = op->next)
+        for (*side = 0; op->code == TW_OP_DOT && *side < 2; ++*side)
+            if (tw_rearranged_source(op->operands[*side], view) == load->results[0])
+                return op;
+    return NULL;
+}
+
+static bool starts_with(const tw_bit_list *bits, const tw_bit_list *first)
+{
+    return first->count <= bits->count &&
+           memcmp(bits->bits, first->bits, (size_t)first->count * sizeof *first->bits) == 0;
+}
+
+/* Copies the tile to where the tensor cores can read it, unless that would split its words. */
+static bool plan_factor(const finder *f, const tw_op *dot, int side, tw_bit_list vector,
+                        tw_early_load *early)
+{
+    tw_dot_plan plan = tw_layout_of_dot(f->g->layouts, dot);
+    tw_dot_plan in_order = tw_dot_plan_make(dot, plan.engine, &plan.result, NULL);
+    tw_factor factor = tw_factor_of(dot, &in_order, side);
+    if (!vector.count)
+        tw_bit_list_add(&vector, early->layout.thread[0]);
+    if (starts_with(&factor.terms, &vector)) {
+        early->arrangement = tw_factor_arrangement(&factor, false);
+        return true;
     }
-    return tw_layout_of(f->g->layouts, load->results[0]);
+    factor = tw_factor_of(dot, &plan, side);
+    if (factor.may_be_transposed && starts_with(&factor.rows, &vector)) {
+        early->arrangement = tw_factor_arrangement(&factor, true);
+        return true;
+    }
+    tw_layout words = tw_factor_word_layout(&factor, f->g->thread_bits);
+    if (factor.element_bytes < TW_WORD_BYTES ||
+        tw_access_vector(f->g->facts.hoped, early->op, words.registers).count)
+        return false;
+    early->layout = words;
+    early->arrangement = tw_factor_arrangement(&factor, false);
+    return true;
+}
+
+/* The layout in which threads first read an operand from its slot. */
+static tw_layout reader_of(const finder *f, const tw_op *dot, int side, const tw_view *view)
+{
+    tw_dot_plan plan = tw_layout_of_dot(f->g->layouts, dot);
+    if (!tw_engine_reads_shared(plan.engine) || (plan.engine == TW_DOT_WGMMA && side == 0))
+        return tw_view_pull(view, &plan.operands[side].step);
+    tw_factor factor = tw_factor_of(dot, &plan, side);
+    return tw_factor_block_layout(&factor, f->g->thread_bits);
 }
 
 static bool plan_copy(const finder *f, const tw_op *load, tw_early_load *early)
@@ -110,8 +149,17 @@ static bool plan_copy(const finder *f, const tw_op *load, tw_early_load *early)
     int size = (int)tw_dtype_size(type.dtype);
     if (size << vector.count < TW_WORD_BYTES)
         return false;
-    tw_layout reader = reader_of(f, load);
-    *early = (tw_early_load){load, layout, tw_arrangement_choose(&layout, &reader, size, &vector)};
+    *early = (tw_early_load){.op = load, .layout = layout};
+    int side = 0;
+    tw_view view;
+    const tw_op *dot = product_of(load, &side, &view);
+    if (dot && tw_engine_reads_shared(tw_layouts_engine(f->g->layouts, dot)))
+        early->is_read_async = plan_factor(f, dot, side, vector, early);
+    if (early->is_read_async)
+        return true;
+    tw_layout reader =
+        dot ? reader_of(f, dot, side, &view) : tw_layout_of(f->g->layouts, load->results[0]);
+    early->arrangement = tw_arrangement_choose(&layout, &reader, size, &vector, false);
     return true;
 }
 

@@ -8,6 +8,7 @@ typedef struct tw_early_load {
     const tw_op *op;
     tw_layout layout; /* in which it is copied */
     tw_arrangement arrangement;
+    bool is_read_async; /* by the tensor cores, straight from its slot */
 } tw_early_load;
 
 typedef struct tw_ahead {

@@ -37,6 +37,7 @@ static int64_t lowest_gap(tw_shared *const *placed, int count, const tw_shared *
 {
     int64_t offset = 0;
     int64_t alignment = shared->size < TW_VECTOR_BYTES ? shared->size : TW_VECTOR_BYTES;
+    alignment = shared->alignment > alignment ? shared->alignment : alignment;
     for (bool has_moved = true; has_moved;) {
         has_moved = false;
         for (int i = 0; i < count; i++) {
@@ -50,6 +51,15 @@ static int64_t lowest_gap(tw_shared *const *placed, int count, const tw_shared *
         }
     }
     return offset;
+}
+
+int tw_code_shared_alignment(const tw_code *code)
+{
+    int alignment = TW_VECTOR_BYTES;
+    for (int i = 0; i < code->shared.count; i++)
+        if (code->shared.items[i]->alignment > alignment)
+            alignment = code->shared.items[i]->alignment;
+    return alignment;
 }
 
 int64_t tw_code_allocate(tw_code *code)

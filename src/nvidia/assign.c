@@ -48,6 +48,7 @@ typedef struct {
 struct tw_layouts {
     tw_compiler *c;
     const tw_facts *facts;
+    const tw_nvidia_request *request;
     int thread_bits;
     entry *entries;
     int depth;
@@ -201,13 +202,18 @@ static void note_access(tw_layouts *l, const tw_op *access)
         own->heaviest = weight_of(access);
 }
 
+static bool is_sums(const tw_layouts *l, const tw_value *value)
+{
+    return presence_of(l, value) == HELD && group_of(l, value)->dot;
+}
+
 static void note_dot(tw_layouts *l, const tw_op *dot)
 {
     group *sums = group_of(l, dot->results[0]);
-    if (!sums->dot || tw_dot_uses_mma(dot))
+    if (!sums->dot || tw_layouts_engine(l, dot) >= tw_layouts_engine(l, sums->dot))
         sums->dot = dot;
     const tw_value *left = dot->operands[0];
-    if (presence_of(l, left) == HELD && group_of(l, left)->dot)
+    if (is_sums(l, left))
         sums->by_rows = group_of(l, left)->by_rows = true;
 }
 
@@ -233,10 +239,12 @@ static void describe_groups(tw_layouts *l, const tw_region *region)
 }
 
 tw_layouts *tw_layouts_assign(tw_compiler *c, const tw_function *kernel, const tw_facts *facts,
-                              int thread_bits)
+                              const tw_nvidia_request *request)
 {
+    int thread_bits = TW_LANE_BITS + tw_bit_position((uint32_t)request->warps);
     tw_layouts *l = TW_NEW(c, tw_layouts);
-    *l = (tw_layouts){c, facts, thread_bits, TW_NEW_ARRAY(c, entry, kernel->value_count), 0};
+    *l = (tw_layouts){c, facts, request, thread_bits, TW_NEW_ARRAY(c, entry, kernel->value_count),
+                      0};
     for (int id = 0; id < kernel->value_count; id++)
         l->entries[id].leader = id;
     form_groups(l, kernel->body);
@@ -354,7 +362,8 @@ static int64_t cost_of_accesses(const tw_layouts *l, const group *g, const tw_la
 static tw_layout choose(tw_layouts *l, const group *g, tw_type type)
 {
     if (g->dot)
-        return tw_dot_result_layout(g->dot, l->thread_bits, g->by_rows);
+        return tw_dot_result_layout(g->dot, tw_layouts_engine(l, g->dot), l->thread_bits,
+                                    g->by_rows);
     tw_layout chosen = {0};
     bool is_given = g->source && find_arriving(l, g->source, &chosen);
     bool is_small = tw_type_count(type) < 1 << l->thread_bits;
@@ -427,13 +436,30 @@ tw_layout tw_layout_of_operands(tw_layouts *layouts, const tw_op *op)
                : default_layout(layouts, op->operands[0]->type);
 }
 
+tw_dot_engine tw_layouts_engine(const tw_layouts *layouts, const tw_op *dot)
+{
+    return tw_dot_engine_of(dot, layouts->request);
+}
+
 tw_dot_plan tw_layout_of_dot(tw_layouts *layouts, const tw_op *dot)
 {
     tw_layout result = tw_layout_of(layouts, dot->results[0]);
     const tw_value *left = dot->operands[0];
-    bool left_is_sums = presence_of(layouts, left) == HELD && group_of(layouts, left)->dot;
     tw_layout left_layout = tw_layout_of(layouts, left);
-    return tw_dot_plan_make(dot, &result, left_is_sums ? &left_layout : NULL);
+    return tw_dot_plan_make(dot, tw_layouts_engine(layouts, dot), &result,
+                            is_sums(layouts, left) ? &left_layout : NULL);
+}
+
+bool tw_layouts_has_fragments(tw_layouts *layouts, const tw_op *dot)
+{
+    if (!is_sums(layouts, dot->operands[0]))
+        return false;
+    tw_layout held = tw_layout_of(layouts, dot->operands[0]);
+    tw_layout wanted = tw_layout_of_dot(layouts, dot).operands[0].whole;
+    for (int i = TW_LANE_BITS; i < TW_THREAD_BITS; i++)
+        if (held.thread[i] && held.thread[i] != wanted.thread[i])
+            return false;
+    return true;
 }
 
 static void print_region(tw_text *out, tw_layouts *l, const tw_region *region)

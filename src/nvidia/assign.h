@@ -12,7 +12,7 @@
 typedef struct tw_layouts tw_layouts;
 
 tw_layouts *tw_layouts_assign(tw_compiler *c, const tw_function *kernel, const tw_facts *facts,
-                              int thread_bits);
+                              const tw_nvidia_request *request);
 
 /* Every scalar is held. */
 bool tw_layouts_holds(const tw_layouts *layouts, const tw_value *value);
@@ -22,7 +22,10 @@ tw_layout tw_layout_of(tw_layouts *layouts, const tw_value *value);
 tw_layout tw_layout_of_access(tw_layouts *layouts, const tw_op *access);
 /* In which a reduction takes its operands. */
 tw_layout tw_layout_of_operands(tw_layouts *layouts, const tw_op *op);
+tw_dot_engine tw_layouts_engine(const tw_layouts *layouts, const tw_op *dot);
 tw_dot_plan tw_layout_of_dot(tw_layouts *layouts, const tw_op *dot);
+/* Whether the left operand is held as another product's sums, with each row in the right warp. */
+bool tw_layouts_has_fragments(tw_layouts *layouts, const tw_op *dot);
 
 void tw_layouts_print(tw_text *out, tw_layouts *layouts, const tw_function *kernel);
 

@@ -1,12 +1,15 @@
 /* Follows the touches since the last barrier, and asks for a barrier ahead of one that may meet
    them. That keeps shared memory free of races, and makes a program's accesses to global memory
-   take effect in order although different threads make them. */
+   take effect in order although different threads make them. What the async proxy reads needs a
+   proxy fence too, between the writes and that barrier. */
 #include "nvidia/code.h"
 #include "pass/alias.h"
 
 typedef struct {
     const tw_touch *touch;
-    bool is_stale; /* from an earlier trip, in which its pointer had another value */
+    bool is_stale;    /* from an earlier trip, in which its pointer had another value */
+    bool is_unfenced; /* a write that the async proxy will read, and no proxy fence has followed */
+    bool is_ordered;  /* a barrier has followed, so only that fence is still owed */
 } pending_touch;
 
 typedef TW_LIST(pending_touch) pending;
@@ -27,6 +30,8 @@ static bool shared_touches_meet(const tw_touch *a, const tw_touch *b)
 static bool may_meet(const orderer *o, pending_touch earlier, const tw_touch *b)
 {
     const tw_touch *a = earlier.touch;
+    if (earlier.is_ordered)
+        return false;
     if (a->shared || b->shared)
         return a->shared && b->shared && shared_touches_meet(a, b);
     if (a->synchronises || b->synchronises)
@@ -45,11 +50,52 @@ static void merge(const orderer *o, pending *into, const pending *more)
         int at = i < known && into->items[i].touch == more->items[i].touch ? i : 0;
         while (at < known && into->items[at].touch != more->items[i].touch)
             at++;
-        if (at < known)
-            into->items[at].is_stale |= more->items[i].is_stale;
-        else
+        if (at == known) {
             TW_PUSH(o->c, into, more->items[i]);
+            continue;
+        }
+        into->items[at].is_stale |= more->items[i].is_stale;
+        into->items[at].is_unfenced |= more->items[i].is_unfenced;
+        into->items[at].is_ordered &= more->items[i].is_ordered;
     }
+}
+
+static bool lacks_fence(pending_touch earlier, const tw_touch *b)
+{
+    return earlier.is_unfenced && b->is_async && earlier.touch->shared == b->shared &&
+           shared_touches_meet(earlier.touch, b);
+}
+
+static void check_touch(const orderer *o, tw_line *line, const pending *state)
+{
+    for (int i = 0; i < state->count && (line->touch->is_async || !line->needs_barrier); i++) {
+        line->needs_fence |= lacks_fence(state->items[i], line->touch);
+        line->needs_barrier |= line->needs_fence || may_meet(o, state->items[i], line->touch);
+    }
+}
+
+/* One that a barrier has ordered already needs another, after the fence. */
+static void pass_fence(pending *state)
+{
+    for (int i = 0; i < state->count; i++)
+        state->items[i].is_unfenced = state->items[i].is_ordered = false;
+}
+
+static void pass_barrier(pending *state)
+{
+    int kept = 0;
+    for (int i = 0; i < state->count; i++) {
+        state->items[i].is_ordered = true;
+        if (state->items[i].is_unfenced)
+            state->items[kept++] = state->items[i];
+    }
+    state->count = kept;
+}
+
+static pending_touch begin_touch(const tw_touch *touch)
+{
+    bool is_for_proxy = touch->shared && touch->shared->is_read_async;
+    return (pending_touch){touch, .is_unfenced = is_for_proxy && touch->writes && !touch->is_async};
 }
 
 static void follow(const orderer *o, const tw_block *block, pending *state, bool adds);
@@ -83,12 +129,14 @@ static void follow(const orderer *o, const tw_block *block, pending *state, bool
             follow_inner(o, line->inner, state, adds);
         if (line->kind == TW_LINE_BREAK)
             merge(o, &at_breaks, state);
-        for (int i = 0; line->touch && !line->needs_barrier && i < state->count; i++)
-            line->needs_barrier = may_meet(o, state->items[i], line->touch);
+        if (line->touch && !line->touch->is_late)
+            check_touch(o, line, state);
+        if (line->needs_fence || line->kind == TW_LINE_PROXY_FENCE)
+            pass_fence(state);
         if (line->needs_barrier || line->kind == TW_LINE_BARRIER)
-            state->count = 0;
+            pass_barrier(state);
         if (line->touch && adds && !line->touch->claims)
-            TW_PUSH(o->c, state, (pending_touch){.touch = line->touch});
+            TW_PUSH(o->c, state, begin_touch(line->touch));
     }
     merge(o, state, &at_breaks);
 }

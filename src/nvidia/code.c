@@ -280,6 +280,11 @@ void tw_code_barrier(tw_code *code)
     tw_code_line(code, TW_LINE_BARRIER, "bar.sync 0");
 }
 
+void tw_code_proxy_fence(tw_code *code)
+{
+    tw_code_line(code, TW_LINE_PROXY_FENCE, TW_PROXY_FENCE);
+}
+
 void tw_code_touch(tw_code *code, tw_touch touch)
 {
     append(code, TW_LINE_TOUCH)->touch = TW_COPY_ARRAY(code->c, tw_touch, &touch, 1);

@@ -51,6 +51,8 @@ typedef struct tw_definition {
 typedef struct tw_shared {
     tw_reg *base;
     int size;
+    int alignment; /* 0 if a vector's will do */
+    bool is_read_async;
     int offset;
     int first_use; /* among the touches, in the order of the text; 0 if there is none */
     int last_use;
@@ -61,8 +63,10 @@ typedef struct tw_shared {
 typedef struct tw_touch {
     bool writes;
     tw_shared *shared;
-    bool in_turn; /* its owner's barriers order it with the other such touches of `shared` */
-    bool claims;  /* it waits for the earlier touches, but is no access itself */
+    bool in_turn;  /* its owner's barriers order it with the other such touches of `shared` */
+    bool is_async; /* made by the tensor cores or the copy engine, through the async proxy */
+    bool is_late;  /* it began earlier and ends here, so it waits for nothing */
+    bool claims;   /* it waits for the earlier touches, but is no access itself */
     const tw_value *pointer; /* for global memory */
     bool is_private;         /* no two threads of `layout` have the same address */
     bool synchronises;       /* it orders all global memory */
@@ -73,6 +77,7 @@ typedef enum tw_line_kind {
     TW_LINE_REMOVABLE, /* goes unless what it writes is used */
     TW_LINE_EFFECT,
     TW_LINE_BARRIER,
+    TW_LINE_PROXY_FENCE,
     TW_LINE_BREAK, /* may leave the loop that it is in */
     TW_LINE_TOUCH,
     TW_LINE_BLOCK
@@ -82,6 +87,7 @@ typedef struct tw_line {
     tw_line_kind kind;
     bool is_live;
     bool needs_barrier; /* ahead of a touch */
+    bool needs_fence;   /* a proxy fence ahead of that */
     const char *text;
     tw_reg **uses;
     int use_count;
@@ -113,6 +119,8 @@ typedef struct tw_code {
     TW_LIST(tw_shared *) shared;
 } tw_code;
 
+#define TW_PROXY_FENCE "fence.proxy.async.shared::cta"
+
 #define TW_EACH_LINE(line, block) \
     for (tw_line * (line) = (block)->first; (line); (line) = (line)->next)
 
@@ -136,6 +144,8 @@ void tw_code_line(tw_code *code, tw_line_kind kind, const char *format, ...);
 void tw_code_verbatim(tw_code *code, tw_line_kind kind, const char *text, tw_reg **registers,
                       int written, int count);
 void tw_code_barrier(tw_code *code);
+/* Lets the async proxy see what this thread has written to shared memory. */
+void tw_code_proxy_fence(tw_code *code);
 void tw_code_touch(tw_code *code, tw_touch touch);
 tw_shared *tw_code_shared(tw_code *code, int size);
 const char *tw_code_label(tw_code *code);
@@ -166,6 +176,8 @@ const char *tw_integer_type(tw_reg_kind kind, bool is_signed);
 
 /* allocate.c. Gives each stretch its offset, and returns the bytes that they take in all. */
 int64_t tw_code_allocate(tw_code *code);
+/* That the whole of shared memory needs. */
+int tw_code_shared_alignment(const tw_code *code);
 
 /* barriers.c. Puts a barrier between any two touches that may meet. Follows tw_code_allocate. */
 struct tw_aliases;

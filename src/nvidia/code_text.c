@@ -78,6 +78,8 @@ static void print_line(printer *p, const tw_loc *loc, const char *text)
 static void print_block(printer *p, const tw_block *block)
 {
     TW_EACH_LINE (line, block) {
+        if (line->needs_fence)
+            print_line(p, line->loc, TW_PROXY_FENCE ";");
         if (line->needs_barrier)
             print_line(p, line->loc, "bar.sync 0;");
         if (line->inner)

@@ -108,7 +108,7 @@ tw_tile *tw_groups_convert(tw_generator *g, const tw_op *op, const tw_tile *tile
     for (int i = 0; i < count; i++) {
         tw_dtype dtype = op->operands[i]->type.dtype;
         tw_arrangement arrangement =
-            tw_arrangement_choose(from, to, (int)tw_dtype_size(dtype), NULL);
+            tw_arrangement_choose(from, to, (int)tw_dtype_size(dtype), NULL, false);
         staged[i] = tw_staged_new(g, &arrangement);
         tw_staged_store(g, &staged[i], &tiles[i], dtype);
     }

@@ -101,14 +101,18 @@ void tw_updates_add(tw_generator *g, tw_updates *updates, const tw_tile *variabl
     }
 }
 
-/* Assigns the yields and the other updates all at once. */
-static void end_trip(tw_generator *g, const tw_region *body, const tw_tile *variables,
-                     tw_updates *updates)
+static void add_yields(tw_generator *g, const tw_region *body, const tw_tile *variables,
+                       tw_updates *updates)
 {
     for (int i = 0; i < body->yields.count; i++) {
         tw_tile next = tw_gen_get(g, body->yields.items[i], &variables[i].layout);
         tw_updates_add(g, updates, &variables[i], &next);
     }
+}
+
+/* Makes the updates all at once. */
+static void end_trip(tw_generator *g, const tw_updates *updates)
+{
     tw_reg **to = updates->variables.items;
     tw_reg **from = updates->values.items;
     int count = updates->variables.count;
@@ -177,7 +181,7 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
     int spare_shared = g->spare_shared;
     if (pipeline) {
         g->spare_shared = 0;
-        tw_pipeline_step(g, pipeline, remaining, &updates);
+        tw_pipeline_begin_trip(g, pipeline, variables, remaining, &updates);
     }
     tw_gen_bind_scalar(g, body->arguments.items[0], counter);
     bind_variables(g, body->arguments.items + 1, variables, op->result_count);
@@ -192,8 +196,13 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
     };
     tw_reg *goes_on = tw_code_compare(code, TW_OP_NE, false, next_counts[0], past_last);
     tw_updates_add(g, &updates, &counts, &(tw_tile){counts.layout, next_counts});
-    end_trip(g, body, variables, &updates);
+    add_yields(g, body, variables, &updates);
+    if (pipeline)
+        tw_pipeline_end_trip(g, pipeline, remaining, &updates);
+    end_trip(g, &updates);
     branch(g, TW_LINE_EFFECT, goes_on, head);
+    if (pipeline)
+        tw_pipeline_finish(g, pipeline);
     tw_code_place(code, end);
     tw_code_close(code);
 
@@ -233,7 +242,9 @@ void tw_gen_while(tw_generator *g, const tw_op *op)
     }
     if (g->fault && !g->is_divergent && may_wait(op))
         tw_gen_leave_if_another_failed(g);
-    end_trip(g, op->regions[1], variables, &(tw_updates){0});
+    tw_updates updates = {0};
+    add_yields(g, op->regions[1], variables, &updates);
+    end_trip(g, &updates);
     branch(g, TW_LINE_EFFECT, tw_code_truth(code, true), head);
     tw_code_place(code, end);
     tw_code_close(code);

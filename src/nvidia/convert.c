@@ -76,7 +76,8 @@ static uint32_t choose_rounds(const tw_generator *g, const tw_layout *from, cons
     budget = g->spare_shared > budget ? g->spare_shared : budget;
     if (size << tw_bit_count(tw_layout_mask(from)) <= budget)
         return 0;
-    tw_arrangement whole = tw_arrangement_choose(from, to, size, NULL);
+    tw_arrangement whole =
+        tw_arrangement_choose(from, to, size, NULL, tw_gen_stores_matrices(g, from));
     uint32_t rounds = from->registers & to->registers & ~whole.run.mask;
     while (rounds && whole.size >> (tw_bit_count(rounds) - 1) <= budget)
         rounds &= rounds - 1;
@@ -110,7 +111,8 @@ static tw_tile exchange(tw_generator *g, const tw_tile *whole, const tw_layout *
     uint32_t rounds = choose_rounds(g, &tile.layout, &wanted, size);
     tw_layout writer = tw_layout_without(&tile.layout, rounds);
     tw_layout reader = tw_layout_without(&wanted, rounds);
-    tw_arrangement arrangement = tw_arrangement_choose(&writer, &reader, size, NULL);
+    tw_arrangement arrangement =
+        tw_arrangement_choose(&writer, &reader, size, NULL, tw_gen_stores_matrices(g, &writer));
     uint32_t chosen = chosen_bits(&writer, &reader);
     if (arrangement.size > g->request->shared_limit && chosen)
         return convert_by_halves(g, whole, to, dtype, chosen & -chosen);

@@ -1,6 +1,6 @@
 /* Products, a step of terms at a time. An operand stays in registers if it is there already, or if
    it is small and a loop does not change it. Otherwise each step reads it from shared memory. */
-#include "nvidia/emit.h"
+#include "nvidia/flights.h"
 
 enum {
     MOST_KEPT_BYTES = 128
@@ -16,31 +16,13 @@ typedef struct {
 
 static const tw_staged *stage(tw_generator *g, const tw_value *source, const tw_layout *reader)
 {
-    tw_holding *holding = &g->holdings[source->id];
-    if (holding->staged)
-        return holding->staged;
-    tw_layout layout = holding->home ? holding->home->layout : tw_layout_of(g->layouts, source);
-    layout.registers |= tw_index_mask(source->type) & ~tw_layout_mask(&layout);
-    tw_tile tile = tw_gen_get(g, source, &layout);
-    tile = tw_tile_part(g, &tile, &layout, 0);
-
-    tw_block *current = g->code->block;
-    g->code->block = holding->block;
-    tw_dtype dtype = source->type.dtype;
+    if (g->holdings[source->id].staged)
+        return g->holdings[source->id].staged;
+    tw_layout writer = tw_gen_own_layout(g, source);
     tw_arrangement arrangement =
-        tw_arrangement_choose(&layout, reader, (int)tw_dtype_size(dtype), NULL);
-    tw_staged staged = tw_staged_new(g, &arrangement);
-    tw_staged_store(g, &staged, &tile, dtype);
-    g->code->block = current;
-    return holding->staged = TW_COPY_ARRAY(g->c, tw_staged, &staged, 1);
-}
-
-static bool is_outside_a_loop(const tw_generator *g, const tw_holding *holding)
-{
-    for (const tw_block *block = g->code->block; block != holding->block; block = block->outer)
-        if (block->repeats)
-            return true;
-    return false;
+        tw_arrangement_choose(&writer, reader, (int)tw_dtype_size(source->type.dtype), NULL,
+                              tw_gen_stores_matrices(g, &writer));
+    return tw_gen_stage(g, source, &writer, &arrangement);
 }
 
 static operand prepare_operand(tw_generator *g, const tw_value *value, const tw_dot_operand *plan)
@@ -51,7 +33,7 @@ static operand prepare_operand(tw_generator *g, const tw_value *value, const tw_
     tw_layout whole = tw_view_pull(&o.view, &plan->whole);
     bool is_small = tw_layout_size(&whole) * (int)tw_dtype_size(o.dtype) <= MOST_KEPT_BYTES;
     if (tw_value_uniform((tw_value *)value) || !source->type.rank ||
-        (is_small && is_outside_a_loop(g, holding)) ||
+        (is_small && tw_gen_is_outside_a_loop(g, holding)) ||
         (holding->home && tw_conversion_is_local(&holding->home->layout, &whole))) {
         o.tile = tw_gen_get(g, value, &plan->whole);
     } else {
@@ -81,15 +63,6 @@ static uint32_t operand_index(const operand *o, uint32_t result_index, uint32_t 
            tw_bit_list_index(&o->plan->depth, term);
 }
 
-static const char *mma_type(tw_dtype dtype)
-{
-    static const char *const names[TW_DTYPE_COUNT] = {
-        [TW_I8] = "s8",    [TW_U8] = "u8",       [TW_F16] = "f16",   [TW_BF16] = "bf16",
-        [TW_F32] = "tf32", [TW_F8E4NV] = "e4m3", [TW_F8E5] = "e5m2",
-    };
-    return names[dtype];
-}
-
 static tw_reg *fragment_word(tw_generator *g, const operand *o, uint32_t result_index,
                              uint32_t term)
 {
@@ -109,7 +82,7 @@ static void multiply_fragments(tw_generator *g, const tw_op *op, const operand *
     const char *sum_type = type.dtype == TW_I32 ? "s32" : "f32";
     const char *name =
         tw_format(g->c, "mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s", depth, sum_type,
-                  mma_type(operands[0].dtype), mma_type(operands[1].dtype), sum_type);
+                  tw_mma_type(operands[0].dtype), tw_mma_type(operands[1].dtype), sum_type);
     bool is_fp8 = type.dtype == TW_F32 && tw_dtype_bits(operands[0].dtype) == 8;
     tw_gen_use(g, is_fp8 ? TW_CHIP_FP8_MMA : TW_CHIP_MMA);
     /* In a tile too small for these bits, the fragment repeats its rows or columns. */
@@ -159,6 +132,10 @@ static void multiply_scalars(tw_generator *g, const tw_op *op, const operand *op
 
 void tw_gen_dot(tw_generator *g, const tw_op *op)
 {
+    if (tw_layouts_engine(g->layouts, op) == TW_DOT_WGMMA) {
+        tw_gen_wgmma(g, op);
+        return;
+    }
     tw_dot_plan plan = tw_layout_of_dot(g->layouts, op);
     tw_tile sums = tw_gen_get(g, op->operands[2], &plan.result);
     sums = tw_tile_part(g, &sums, &plan.result, 0);
@@ -170,7 +147,7 @@ void tw_gen_dot(tw_generator *g, const tw_op *op)
     for (uint32_t term = 0; term < 1U << plan.operands[0].depth.count; term++) {
         for (int side = 0; side < 2 && term % step == 0; side++)
             read_step(g, &operands[side], operand_index(&operands[side], 0, term));
-        if (!tw_dot_uses_mma(op))
+        if (plan.engine == TW_DOT_SCALAR)
             multiply_scalars(g, op, operands, &sums, term);
         else if (term % step == 0)
             multiply_fragments(g, op, operands, &sums, term);

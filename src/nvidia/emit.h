@@ -22,7 +22,8 @@ typedef struct tw_staged {
     tw_shared *shared;
     tw_arrangement arrangement;
     tw_reg *base;
-    bool in_turn; /* one of a pipeline's slots */
+    bool in_turn;            /* one of a pipeline's slots */
+    struct tw_staged *other; /* the same tile in another arrangement */
 } tw_staged;
 
 typedef struct tw_form {
@@ -36,7 +37,7 @@ typedef struct tw_holding {
     tw_block *block;
     tw_reg *scalar;
     const tw_tile *home; /* of a held tile, unless a pipeline staged it */
-    const tw_staged *staged;
+    tw_staged *staged;
     tw_form *forms;
 } tw_holding;
 
@@ -58,6 +59,7 @@ typedef struct tw_generator {
     bool stays_put;    /* formulas are computed where they are wanted, not where they stand */
     tw_reg *guard;     /* a further mask on every load */
     int spare_shared;  /* bytes that the kernel needs anyway, and that are free here */
+    struct tw_flights *flights; /* of the pipelined loop that is being emitted */
 
     tw_text globals; /* declarations ahead of the entry */
     int ptx_version;
@@ -100,7 +102,12 @@ tw_reg *tw_gen_scalar(const tw_generator *g, const tw_value *value);
 tw_tile tw_gen_get(tw_generator *g, const tw_value *value, const tw_layout *layout);
 tw_tile *tw_gen_get_all(tw_generator *g, tw_value *const *values, int count,
                         const tw_layout *layout);
-/* The same for the result of an element-wise op, a view or `iota`, from its operands. */
+/* A whole layout in which the value is cheap to get. */
+tw_layout tw_gen_own_layout(tw_generator *g, const tw_value *value);
+/* Whether a loop has begun since the value was made. */
+bool tw_gen_is_outside_a_loop(const tw_generator *g, const tw_holding *holding);
+/* The elements of `layout` for the result of an element-wise op, a view or `iota`, from its
+ * operands. */
 tw_tile tw_gen_compute(tw_generator *g, const tw_op *op, const tw_layout *layout);
 
 /* threads.c */
@@ -151,9 +158,14 @@ void tw_staged_touch(tw_generator *g, const tw_staged *staged, bool writes);
 /* A register and, in `*offset`, a constant: together, the address that the thread gives. */
 tw_reg *tw_staged_address(tw_generator *g, const tw_staged *staged, const uint32_t *thread,
                           uint32_t index, int *offset);
+/* Whether stmatrix may write a tile in this layout. */
+bool tw_gen_stores_matrices(const tw_generator *g, const tw_layout *layout);
 void tw_staged_store(tw_generator *g, const tw_staged *staged, const tw_tile *tile, tw_dtype dtype);
 tw_tile tw_staged_load(tw_generator *g, const tw_staged *staged, const tw_layout *layout,
                        tw_dtype dtype);
+/* Puts a value in shared memory where it was made, so ahead of any loop that does not change it. */
+const tw_staged *tw_gen_stage(tw_generator *g, const tw_value *value, const tw_layout *writer,
+                              const tw_arrangement *arrangement);
 
 /* convert.c */
 

@@ -1,12 +1,19 @@
 /* In every mma.sync that we use, a warp makes 16 rows by 8 columns. Four neighbouring lanes share
-   a row, and split its columns in pairs, or its terms in words. */
+   a row, and split its columns in pairs, or its terms in words. wgmma has the same fragments, with
+   four warps one below the other. */
 #include "nvidia/mma.h"
 
 enum {
     GROUP_BITS = 2, /* of the lane, within a row */
     ROW_BITS = 4,
     COLUMN_BITS = 3,
-    DEPTH_BYTES = 32
+    DEPTH_BYTES = 32,
+    GROUP_WARPS = 4,
+    GROUP_ROWS = GROUP_WARPS << ROW_BITS,
+    FEWEST_GROUP_COLUMNS = 16,
+    REGISTERS_PER_BLOCK = 1 << 16,
+    REGISTERS_PER_THREAD = 255,
+    REGISTERS_BESIDE_SUMS = 40
 };
 
 int tw_mma_depth(tw_dtype input)
@@ -14,13 +21,58 @@ int tw_mma_depth(tw_dtype input)
     return DEPTH_BYTES / (int)tw_dtype_size(input);
 }
 
-bool tw_dot_uses_mma(const tw_op *dot)
+const char *tw_mma_type(tw_dtype dtype)
+{
+    static const char *const names[TW_DTYPE_COUNT] = {
+        [TW_I8] = "s8",    [TW_U8] = "u8",       [TW_F16] = "f16",   [TW_BF16] = "bf16",
+        [TW_F32] = "tf32", [TW_F8E4NV] = "e4m3", [TW_F8E5] = "e5m2",
+    };
+    return names[dtype];
+}
+
+static bool suits_mma(const tw_op *dot)
 {
     tw_type left = dot->operands[0]->type;
     if (left.dtype == TW_F64 || left.dtype == TW_I32 ||
         (left.dtype == TW_F32 && dot->attributes[0] != TW_PRECISION_TF32))
         return false;
     return left.shape[left.rank - 1] >= tw_mma_depth(left.dtype);
+}
+
+/* wgmma's sums cannot be spilled, and its sums of fp8 products are not exact. */
+static bool suits_wgmma(const tw_op *dot, const tw_nvidia_request *request)
+{
+    tw_type type = dot->results[0]->type;
+    tw_dtype input = dot->operands[0]->type.dtype;
+    if (type.rank != 2 || request->warps < GROUP_WARPS || type.shape[0] < GROUP_ROWS ||
+        type.shape[1] < FEWEST_GROUP_COLUMNS)
+        return false;
+    if (tw_dtype_is_float(input) && tw_dtype_bits(input) == 8 &&
+        dot->attributes[0] == TW_PRECISION_IEEE)
+        return false;
+    int threads = request->warps << TW_LANE_BITS;
+    int limit = request->max_registers ? request->max_registers : REGISTERS_PER_THREAD;
+    limit = limit < REGISTERS_PER_BLOCK / threads ? limit : REGISTERS_PER_BLOCK / threads;
+    return tw_type_count(type) / threads + REGISTERS_BESIDE_SUMS <= limit;
+}
+
+tw_dot_engine tw_dot_engine_of(const tw_op *dot, const tw_nvidia_request *request)
+{
+    if (!suits_mma(dot))
+        return TW_DOT_SCALAR;
+    if (request->chip->features & TW_CHIP_WGMMA && suits_wgmma(dot, request))
+        return TW_DOT_WGMMA;
+    return TW_DOT_MMA;
+}
+
+bool tw_engine_reads_shared(tw_dot_engine engine)
+{
+    return engine == TW_DOT_WGMMA;
+}
+
+bool tw_engine_transposes(tw_dot_engine engine, tw_dtype input)
+{
+    return engine == TW_DOT_WGMMA && tw_dtype_size(input) == 2;
 }
 
 /* Each of these is 0 once no bit is left. */
@@ -87,7 +139,8 @@ static tw_layout scalar_layout(unplaced left, int thread_bits, bool by_rows)
     return layout;
 }
 
-tw_layout tw_dot_result_layout(const tw_op *dot, int thread_bits, bool by_rows)
+tw_layout tw_dot_result_layout(const tw_op *dot, tw_dot_engine engine, int thread_bits,
+                               bool by_rows)
 {
     tw_type type = dot->results[0]->type;
     unplaced all = {
@@ -95,8 +148,9 @@ tw_layout tw_dot_result_layout(const tw_op *dot, int thread_bits, bool by_rows)
         .rows = tw_axis_mask(type, type.rank - 2),
         .columns = tw_axis_mask(type, type.rank - 1),
     };
-    return tw_dot_uses_mma(dot) ? fragment_layout(all, thread_bits, by_rows)
-                                : scalar_layout(all, thread_bits, by_rows);
+    if (engine == TW_DOT_SCALAR)
+        return scalar_layout(all, thread_bits, by_rows);
+    return fragment_layout(all, thread_bits, by_rows || engine == TW_DOT_WGMMA);
 }
 
 static tw_view operand_view(tw_type result, tw_type operand, int summed_axis)
@@ -125,16 +179,18 @@ static tw_bit_list order_terms(uint32_t terms, int word_bits, const tw_layout *l
     return order;
 }
 
-tw_dot_plan tw_dot_plan_make(const tw_op *dot, const tw_layout *result, const tw_layout *left)
+tw_dot_plan tw_dot_plan_make(const tw_op *dot, tw_dot_engine engine, const tw_layout *result,
+                             const tw_layout *left)
 {
-    bool uses_mma = tw_dot_uses_mma(dot);
+    bool uses_mma = engine != TW_DOT_SCALAR;
     tw_type type = dot->results[0]->type;
     uint32_t size = (uint32_t)tw_dtype_size(dot->operands[0]->type.dtype);
     int word_bits = uses_mma ? tw_bit_position(TW_WORD_BYTES / size) : 0;
     uint32_t left_terms = tw_axis_mask(dot->operands[0]->type, type.rank - 1);
     tw_bit_list order = order_terms(left_terms, word_bits, uses_mma ? left : NULL);
     int step_bits = tw_bit_position((uses_mma ? DEPTH_BYTES : TW_VECTOR_BYTES) / size);
-    tw_dot_plan plan = {*result, .step_bits = step_bits < order.count ? step_bits : order.count};
+    tw_dot_plan plan = {engine, *result,
+                        .step_bits = step_bits < order.count ? step_bits : order.count};
 
     for (int side = 0; side < 2; side++) {
         tw_dot_operand *operand = &plan.operands[side];

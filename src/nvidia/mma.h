@@ -1,16 +1,31 @@
-/* The layouts of a `dot`: mma.sync's fragments, or a small block of sums for each thread. */
+/* The layouts of a `dot`: the tensor cores' fragments, or a small block of sums for each thread. */
 #ifndef TW_NVIDIA_MMA_H
 #define TW_NVIDIA_MMA_H
 
 #include "nvidia/layout.h"
+#include "nvidia/nvidia.h"
 
 /* The terms that one mma.sync sums. */
 int tw_mma_depth(tw_dtype input);
-bool tw_dot_uses_mma(const tw_op *dot);
+const char *tw_mma_type(tw_dtype input);
+
+/* What makes a product. Each can work in the layouts of those after it. */
+typedef enum tw_dot_engine {
+    TW_DOT_SCALAR,
+    TW_DOT_MMA,
+    TW_DOT_WGMMA
+} tw_dot_engine;
+
+tw_dot_engine tw_dot_engine_of(const tw_op *dot, const tw_nvidia_request *request);
+/* Whether it reads its operands from shared memory by itself: see factors.h. */
+bool tw_engine_reads_shared(tw_dot_engine engine);
+/* Whether it can then take one whose rows are consecutive, in place of its terms. */
+bool tw_engine_transposes(tw_dot_engine engine, tw_dtype input);
 
 /* With `by_rows` a warp has whole rows if there are enough, so that the sums can be the left
    operand of another product without leaving their registers. */
-tw_layout tw_dot_result_layout(const tw_op *dot, int thread_bits, bool by_rows);
+tw_layout tw_dot_result_layout(const tw_op *dot, tw_dot_engine engine, int thread_bits,
+                               bool by_rows);
 
 typedef struct tw_dot_operand {
     tw_view of_result; /* the operand's row or column for each element of the result */
@@ -20,6 +35,7 @@ typedef struct tw_dot_operand {
 } tw_dot_operand;
 
 typedef struct tw_dot_plan {
+    tw_dot_engine engine;
     tw_layout result;
     tw_dot_operand operands[2];
     int step_bits; /* how many of `depth` one step covers */
@@ -27,7 +43,8 @@ typedef struct tw_dot_plan {
 
 /* The terms may be summed in any order, so this picks one that suits `left`, the layout that the
    left operand has already. That may be NULL. */
-tw_dot_plan tw_dot_plan_make(const tw_op *dot, const tw_layout *result, const tw_layout *left);
+tw_dot_plan tw_dot_plan_make(const tw_op *dot, tw_dot_engine engine, const tw_layout *result,
+                             const tw_layout *left);
 
 /* Follows reshapes and permutations to what they rearrange. `view` maps to that from `value`. */
 const tw_value *tw_rearranged_source(const tw_value *value, tw_view *view);

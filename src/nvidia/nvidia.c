@@ -15,7 +15,9 @@
 enum {
     LONGEST_NAME = 200,
     /* Users' PTX may need anything, and Triton gives it a recent version. */
-    ASSEMBLY_VERSION = 84
+    ASSEMBLY_VERSION = 84,
+    /* mma.sync may fit where these do not, since it can keep an operand in registers. */
+    READS_SHARED_OPERANDS = TW_CHIP_WGMMA
 };
 
 static tw_function *lower(tw_compiler *c, tw_function *kernel, const tw_nvidia_request *request)
@@ -109,7 +111,8 @@ static tw_text print_module(tw_generator *g, const tw_function *kernel, const ch
                    g->ptx_version / 10, g->ptx_version % 10, g->request->chip->target,
                    tw_text_string(&files), tw_text_string(&g->globals));
     if (g->code->shared.count)
-        tw_text_add(&out, ".extern .shared .align 16 .b8 $shared[];\n");
+        tw_text_printf(&out, ".extern .shared .align %d .b8 $shared[];\n",
+                       tw_code_shared_alignment(g->code));
     if (g->print_bytes)
         tw_text_add(&out, ".extern .func (.param .b32 status) vprintf(.param .b64 format, "
                           ".param .b64 arguments);\n");
@@ -140,8 +143,23 @@ static tw_generator analyse(tw_compiler *c, const tw_function *kernel,
         .globals = {.c = c},
         .ptx_version = request->chip->ptx_version,
     };
-    g.layouts = tw_layouts_assign(c, kernel, g.facts.hoped, g.thread_bits);
+    g.layouts = tw_layouts_assign(c, kernel, g.facts.hoped, request);
     return g;
+}
+
+/* With as many stages as shared memory holds. Returns the bytes that it needs. */
+static int64_t emit_to_fit(tw_compiler *c, const tw_function *kernel,
+                           const tw_nvidia_request *request, tw_generator *g)
+{
+    tw_generator fresh = analyse(c, kernel, request);
+    *g = fresh;
+    int64_t shared_bytes = emit_kernel(g, kernel);
+    while (shared_bytes > request->shared_limit && g->stages_used) {
+        fresh.most_stages = g->stages_used - 1;
+        *g = fresh;
+        shared_bytes = emit_kernel(g, kernel);
+    }
+    return shared_bytes;
 }
 
 tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
@@ -152,14 +170,13 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
         complete.shared_limit = request->chip->shared_bytes;
     request = &complete;
     kernel = lower(c, kernel, request);
-    tw_generator fresh = analyse(c, kernel, request);
     int limit = request->shared_limit;
-    tw_generator g = fresh;
-    int64_t shared_bytes = emit_kernel(&g, kernel);
-    while (shared_bytes > limit && g.stages_used) {
-        fresh.most_stages = g.stages_used - 1;
-        g = fresh;
-        shared_bytes = emit_kernel(&g, kernel);
+    tw_generator g;
+    int64_t shared_bytes = emit_to_fit(c, kernel, request, &g);
+    tw_chip plainer = tw_chip_without(request->chip, READS_SHARED_OPERANDS);
+    if (shared_bytes > limit && g.features_used & READS_SHARED_OPERANDS) {
+        complete.chip = &plainer;
+        shared_bytes = emit_to_fit(c, kernel, request, &g);
     }
     if (shared_bytes > limit)
         tw_status_rethrow(c, tw_fail_resources("shared memory", shared_bytes, limit));

@@ -1,9 +1,12 @@
 /* With n slots, a trip waits for its own copies, meets the other warps, and refills the slot that
    the trip before it read. That one barrier serves both hazards. The loop's counter and carried
-   values have second copies, which run n - 1 trips ahead. */
+   values have second copies, which run n - 1 trips ahead.
+
+   Products that stay in flight are still reading that slot when the trip starts. The refill then
+   comes last in the trip, after a wait for them and a second barrier. */
 #include "nvidia/pipeline.h"
 
-#include "nvidia/ahead.h"
+#include "nvidia/flights.h"
 
 enum {
     MAX_STAGES = 16,
@@ -13,6 +16,7 @@ enum {
 struct tw_pipeline {
     const tw_op *loop;
     tw_ahead ahead;
+    tw_flights flights;
     int slots;
     tw_shared **rings; /* one for each load */
     tw_tile *state;    /* one for each of the body's arguments; empty if it is not needed */
@@ -86,10 +90,21 @@ static tw_tile *start_copies(tw_generator *g, const tw_pipeline *p, tw_reg *exis
     return next;
 }
 
-/* Triton takes one slot fewer than the stages, and kernels are tuned to fit with that. A single
-   slot overlaps nothing, so it gets a second if that is cheap. */
+static bool is_read_async(const tw_pipeline *p)
+{
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        if (p->ahead.loads.items[i].is_read_async)
+            return true;
+    return false;
+}
+
+/* Triton takes one slot fewer than the stages unless the tensor cores read the slots, and kernels
+   are tuned to fit with that. A single slot overlaps nothing, so it gets a second if that is cheap.
+ */
 static int count_slots(const tw_pipeline *p, int stages)
 {
+    if (is_read_async(p))
+        return stages;
     return stages == 2 && slot_bytes(p) <= MOST_BYTES_FOR_EXTRA_SLOT ? 2 : stages - 1;
 }
 
@@ -138,40 +153,35 @@ tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips
         return NULL;
     g->stages_used = stages > g->stages_used ? (int)stages : g->stages_used;
     p->slots = count_slots(p, (int)stages);
+    if (is_read_async(p))
+        p->flights = tw_flights_find(g, loop, &p->ahead);
     p->rings = TW_NEW_ARRAY(g->c, tw_shared *, p->ahead.loads.count);
-    for (int i = 0; i < p->ahead.loads.count; i++)
-        p->rings[i] = tw_code_shared(g->code, p->ahead.loads.items[i].arrangement.size * p->slots);
+    for (int i = 0; i < p->ahead.loads.count; i++) {
+        const tw_arrangement *arrangement = &p->ahead.loads.items[i].arrangement;
+        p->rings[i] = tw_code_shared(g->code, arrangement->size * p->slots);
+        p->rings[i]->alignment = arrangement->alignment;
+    }
     fill_first_slots(g, p, trips);
     p->read_slot = tw_code_variable(g->code, tw_code_word(g->code, 0));
     p->write_slot = tw_code_variable(g->code, tw_code_word(g->code, (uint32_t)p->slots - 1));
     return p;
 }
 
-static void wait_for_copies(tw_generator *g, int groups_left)
+static void wait_for_copies(tw_generator *g, const tw_pipeline *p, int groups_left)
 {
     tw_code_line(g->code, TW_LINE_EFFECT, "cp.async.wait_group %d", groups_left);
+    if (is_read_async(p))
+        tw_code_proxy_fence(g->code);
     tw_code_barrier(g->code);
 }
 
-void tw_pipeline_step(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_updates *updates)
+/* Refills the slot that the trip before this one read. */
+static void refill(tw_generator *g, const tw_pipeline *p, tw_reg *remaining, tw_updates *updates)
 {
     tw_code *code = g->code;
     int count = p->loop->regions[0]->arguments.count;
-    tw_tile slots = {{.registers = 1}, (tw_reg *[]){p->read_slot, p->write_slot}};
-    tw_gen_mark_changing(g, &slots);
-    for (int i = 0; i < count; i++)
-        if (p->state[i].regs)
-            tw_gen_mark_changing(g, &p->state[i]);
-
-    if (p->slots > 1)
-        wait_for_copies(g, p->slots - 2);
-    else
-        tw_code_barrier(code);
     const tw_tile *next =
         start_copies(g, p, has_more_than(g, remaining, p->slots - 1), p->write_slot);
-    if (p->slots == 1)
-        wait_for_copies(g, 0);
-
     for (int i = 0; i < count; i++)
         if (p->state[i].regs)
             tw_updates_add(g, updates, &p->state[i], &next[i]);
@@ -180,7 +190,51 @@ void tw_pipeline_step(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_upd
         tw_code_compare(code, TW_OP_EQ, false, following, tw_code_word(code, (uint32_t)p->slots));
     tw_reg *next_slots[] = {tw_code_select(code, wraps, tw_code_word(code, 0), following),
                             p->read_slot};
+    tw_tile slots = {{.registers = 1}, (tw_reg *[]){p->read_slot, p->write_slot}};
     tw_updates_add(g, updates, &slots, &(tw_tile){slots.layout, next_slots});
+}
+
+void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *p, const tw_tile *variables,
+                            tw_reg *remaining, tw_updates *updates)
+{
+    tw_gen_mark_changing(g,
+                         &(tw_tile){{.registers = 1}, (tw_reg *[]){p->read_slot, p->write_slot}});
+    for (int i = 0; i < p->loop->regions[0]->arguments.count; i++)
+        if (p->state[i].regs)
+            tw_gen_mark_changing(g, &p->state[i]);
+    p->flights.variables = variables;
+    g->flights = &p->flights;
+
+    if (p->slots > 1)
+        wait_for_copies(g, p, p->slots - 2);
+    else
+        tw_code_barrier(g->code);
+    if (!p->flights.outlasting)
+        refill(g, p, remaining, updates);
+    if (p->slots == 1)
+        wait_for_copies(g, p, 0);
+}
+
+void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_updates *updates)
+{
+    g->flights = NULL;
+    if (!p->flights.outlasting)
+        return;
+    if (!p->flights.has_wait)
+        tw_gen_wait_for_wgmma(g, p->flights.outlasting);
+    tw_code_barrier(g->code);
+    refill(g, p, remaining, updates);
+}
+
+void tw_pipeline_finish(tw_generator *g, const tw_pipeline *p)
+{
+    if (!p->flights.outlasting)
+        return;
+    tw_gen_wait_for_wgmma(g, 0);
+    /* The barriers that they were in flight across did not end their reading. */
+    for (int i = 0; i < p->flights.factors.count; i++)
+        tw_code_touch(g->code, (tw_touch){.shared = p->flights.factors.items[i].staged->shared,
+                                          .is_late = true});
 }
 
 bool tw_pipeline_supplies(tw_generator *g, const tw_pipeline *pipeline, const tw_op *op)

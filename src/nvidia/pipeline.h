@@ -14,10 +14,15 @@ typedef struct tw_updates {
 
 /* Starts the copies for the first trips. NULL if the loop has no load to run ahead. */
 tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips);
-/* First in a trip: waits for its tiles, and starts the copies for a later one. `remaining` counts
-   this trip too. Leaves the body's arguments to be bound. */
-void tw_pipeline_step(tw_generator *g, tw_pipeline *pipeline, tw_reg *remaining,
-                      tw_updates *updates);
+/* These go first and last in a trip. The first waits for the trip's tiles, and one of them starts
+   the copies for a later trip, which unbinds the body's values. `remaining` counts this trip too.
+ */
+void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *pipeline, const tw_tile *variables,
+                            tw_reg *remaining, tw_updates *updates);
+void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *pipeline, tw_reg *remaining,
+                          tw_updates *updates);
+/* After the last trip: waits for the products that are still in flight. */
+void tw_pipeline_finish(tw_generator *g, const tw_pipeline *pipeline);
 /* If the op is one of the pipeline's loads, binds its result. */
 bool tw_pipeline_supplies(tw_generator *g, const tw_pipeline *pipeline, const tw_op *op);
 int tw_pipeline_bytes(const tw_pipeline *pipeline);

@@ -4,6 +4,7 @@
 tw_staged tw_staged_new(tw_generator *g, const tw_arrangement *arrangement)
 {
     tw_shared *shared = tw_code_shared(g->code, arrangement->size);
+    shared->alignment = arrangement->alignment;
     return (tw_staged){.shared = shared, .arrangement = *arrangement, .base = shared->base};
 }
 
@@ -32,10 +33,24 @@ tw_reg *tw_staged_address(tw_generator *g, const tw_staged *staged, const uint32
     return tw_code_add(g->code, staged->base, own);
 }
 
+bool tw_gen_stores_matrices(const tw_generator *g, const tw_layout *layout)
+{
+    bool has_whole_warps = !(tw_gen_copy_bits(g, layout) & ((1U << TW_LANE_BITS) - 1));
+    return g->request->chip->features & TW_CHIP_STMATRIX && has_whole_warps && !g->is_divergent;
+}
+
+static const char *transposition(const tw_transfer *t)
+{
+    return t->kind == TW_TRANSFER_TRANSPOSED ? ".trans" : "";
+}
+
 void tw_staged_store(tw_generator *g, const tw_staged *staged, const tw_tile *tile, tw_dtype dtype)
 {
     const tw_layout *layout = &tile->layout;
-    tw_transfer t = tw_transfer_plan(&staged->arrangement, layout, false);
+    tw_transfer t =
+        tw_transfer_plan(&staged->arrangement, layout, tw_gen_stores_matrices(g, layout));
+    if (t.kind != TW_TRANSFER_PLAIN)
+        tw_gen_use(g, TW_CHIP_STMATRIX);
     const char *type = tw_transfer_type(dtype, (int)tw_dtype_size(dtype) << t.elements.count);
     tw_reg *is_owner = tw_gen_is_owner(g, layout);
     tw_staged_touch(g, staged, true);
@@ -44,8 +59,14 @@ void tw_staged_store(tw_generator *g, const tw_staged *staged, const tw_tile *ti
         int count = tw_gen_pack(g, tile, dtype, first, &t.elements, words);
         int offset = 0;
         tw_reg *address = tw_staged_address(g, staged, t.thread, first ^ layout->origin, &offset);
-        tw_code_line(g->code, TW_LINE_EFFECT, "%gst.shared.%s [%r+%d], %R", is_owner, type, address,
-                     offset, words, count);
+        if (t.kind == TW_TRANSFER_PLAIN)
+            tw_code_line(g->code, TW_LINE_EFFECT, "%gst.shared.%s [%r+%d], %R", is_owner, type,
+                         address, offset, words, count);
+        else
+            tw_code_line(g->code, TW_LINE_EFFECT,
+                         count > 1 ? "%gstmatrix.sync.aligned.m8n8.x%d%s.shared.b16 [%r+%d], %R"
+                                   : "%gstmatrix.sync.aligned.m8n8.x%d%s.shared.b16 [%r+%d], {%R}",
+                         is_owner, count, transposition(&t), address, offset, words, count);
     }
 }
 
@@ -68,9 +89,26 @@ tw_tile tw_staged_load(tw_generator *g, const tw_staged *staged, const tw_layout
             tw_code_line(g->code, TW_LINE_REMOVABLE,
                          count > 1 ? "ldmatrix.sync.aligned.m8n8.x%d%s.shared.b16 %O, [%r+%d]"
                                    : "ldmatrix.sync.aligned.m8n8.x%d%s.shared.b16 {%O}, [%r+%d]",
-                         count, t.kind == TW_TRANSFER_TRANSPOSED ? ".trans" : "", words, count,
-                         address, offset);
+                         count, transposition(&t), words, count, address, offset);
         tw_gen_unpack(g, &tile, dtype, first, &t.elements, words);
     }
     return tile;
+}
+
+const tw_staged *tw_gen_stage(tw_generator *g, const tw_value *value, const tw_layout *writer,
+                              const tw_arrangement *arrangement)
+{
+    tw_tile tile = tw_gen_get(g, value, writer);
+    tile = tw_tile_part(g, &tile, writer, 0);
+    tw_holding *holding = &g->holdings[value->id];
+    tw_block *current = g->code->block;
+    g->code->block = holding->block;
+    tw_staged staged = tw_staged_new(g, arrangement);
+    tw_staged_store(g, &staged, &tile, value->type.dtype);
+    g->code->block = current;
+
+    tw_staged **last = &holding->staged;
+    while (*last)
+        last = &(*last)->other;
+    return *last = TW_COPY_ARRAY(g->c, tw_staged, &staged, 1);
 }

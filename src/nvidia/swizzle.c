@@ -4,7 +4,6 @@
 #include "nvidia/swizzle.h"
 
 enum {
-    PASS_BYTES = 128,
     MATRIX_ROW_BITS = 3,
     MATRIX_COUNT_BITS = 2
 };
@@ -17,7 +16,7 @@ uint32_t tw_arrangement_offset(const tw_arrangement *arrangement, uint32_t index
     return offset;
 }
 
-static tw_arrangement in_order(const tw_bit_list *order, int run_bits, int element_bytes)
+tw_arrangement tw_arrangement_in_order(const tw_bit_list *order, int run_bits, int element_bytes)
 {
     tw_arrangement a = {.element_bytes = element_bytes, .size = element_bytes << order->count};
     for (int i = 0; i < order->count; i++) {
@@ -32,7 +31,7 @@ tw_arrangement tw_arrangement_plain(uint32_t mask, int element_bytes)
 {
     tw_bit_list order = {0};
     tw_bit_list_add(&order, mask);
-    return in_order(&order, order.count, element_bytes);
+    return tw_arrangement_in_order(&order, order.count, element_bytes);
 }
 
 static int word_bits_of(int element_bytes)
@@ -55,7 +54,7 @@ static tw_transfer plain_transfer(const tw_arrangement *a, const tw_layout *layo
         tw_bit_list_add(&t.elements, a->run.bits[i]);
     for (int i = 0; i < TW_THREAD_BITS; i++)
         t.thread[i] = layout->thread[i];
-    while (a->element_bytes << t.elements.count << t.phase_bits > PASS_BYTES)
+    while (a->element_bytes << t.elements.count << t.phase_bits > TW_PASS_BYTES)
         t.phase_bits--;
     return t;
 }
@@ -72,10 +71,10 @@ static void address_matrices(tw_transfer *t, const tw_layout *layout, const uint
     t->phase_bits = MATRIX_ROW_BITS;
 }
 
-tw_transfer tw_transfer_plan(const tw_arrangement *a, const tw_layout *layout, bool loads)
+tw_transfer tw_transfer_plan(const tw_arrangement *a, const tw_layout *layout, bool by_matrices)
 {
     tw_transfer t = plain_transfer(a, layout);
-    if (!loads || a->element_bytes << a->run.count < TW_VECTOR_BYTES ||
+    if (!by_matrices || a->element_bytes << a->run.count < TW_VECTOR_BYTES ||
         layout->origin & a->run.mask)
         return t;
     const uint32_t *run = a->run.bits;
@@ -118,27 +117,26 @@ static int rank_of(const tw_arrangement *a, uint32_t bits, uint32_t kept)
     return rank;
 }
 
-/* A warp's passes and instructions. */
-static int64_t cost_of(const tw_arrangement *a, const tw_layout *layout, bool loads)
+int64_t tw_transfer_cost(const tw_arrangement *a, const tw_layout *layout, bool by_matrices)
 {
-    tw_transfer t = tw_transfer_plan(a, layout, loads);
+    tw_transfer t = tw_transfer_plan(a, layout, by_matrices);
     uint32_t words = ~(uint32_t)(TW_WORD_BYTES - 1);
     uint32_t lanes = phase_mask(&t);
     int words_reached = 1 << rank_of(a, lanes, words);
-    int banks_reached = 1 << rank_of(a, lanes, words & (PASS_BYTES - 1));
+    int banks_reached = 1 << rank_of(a, lanes, words & (TW_PASS_BYTES - 1));
     int64_t words_each = (a->element_bytes << t.elements.count) / TW_WORD_BYTES;
     int64_t passes = (words_each ? words_each : 1) * words_reached / banks_reached;
     return (2 * passes + 1) << (tw_bit_count(layout->registers) - t.elements.count);
 }
 
 static tw_arrangement with_run(const tw_layout *writer, const tw_layout *reader, int element_bytes,
-                               tw_bit_list order)
+                               tw_bit_list order, bool by_matrices)
 {
     int run_bits = order.count;
     tw_bit_list unswizzled = order;
     tw_bit_list_add(&unswizzled, tw_layout_mask(writer));
-    tw_arrangement a = in_order(&unswizzled, run_bits, element_bytes);
-    tw_transfer writing = tw_transfer_plan(&a, writer, false);
+    tw_arrangement a = tw_arrangement_in_order(&unswizzled, run_bits, element_bytes);
+    tw_transfer writing = tw_transfer_plan(&a, writer, by_matrices);
     tw_transfer reading = tw_transfer_plan(&a, reader, true);
     uint32_t read_together = phase_mask(&reading);
 
@@ -146,13 +144,13 @@ static tw_arrangement with_run(const tw_layout *writer, const tw_layout *reader,
     tw_bit_list_add(&order, phase_mask(&writing));
     tw_bit_list_add(&order, read_together);
     tw_bit_list_add(&order, tw_layout_mask(writer));
-    a = in_order(&order, a.run.count, element_bytes);
+    a = tw_arrangement_in_order(&order, a.run.count, element_bytes);
 
-    uint32_t spare = (PASS_BYTES - TW_WORD_BYTES) & -((uint32_t)element_bytes << a.run.count) &
+    uint32_t spare = (TW_PASS_BYTES - TW_WORD_BYTES) & -((uint32_t)element_bytes << a.run.count) &
                      ~tw_arrangement_offset(&a, read_together);
     TW_EACH_BIT (bit, read_together) {
         uint32_t *column = &a.columns[tw_bit_position(bit)];
-        if (*column >= PASS_BYTES) {
+        if (*column >= TW_PASS_BYTES) {
             *column |= spare & -spare;
             spare &= spare - 1;
         }
@@ -161,7 +159,7 @@ static tw_arrangement with_run(const tw_layout *writer, const tw_layout *reader,
 }
 
 tw_arrangement tw_arrangement_choose(const tw_layout *writer, const tw_layout *reader,
-                                     int element_bytes, const tw_bit_list *kept)
+                                     int element_bytes, const tw_bit_list *kept, bool by_matrices)
 {
     const uint32_t *lanes = reader->thread;
     uint32_t common = writer->registers & reader->registers;
@@ -181,8 +179,9 @@ tw_arrangement tw_arrangement_choose(const tw_layout *writer, const tw_layout *r
         tw_bit_list run = kept ? *kept : (tw_bit_list){0};
         for (int part = 0; part < TW_COUNT_OF(runs[i]); part++)
             tw_bit_list_add(&run, runs[i][part]);
-        tw_arrangement a = with_run(writer, reader, element_bytes, run);
-        int64_t cost = cost_of(&a, writer, false) + cost_of(&a, reader, true);
+        tw_arrangement a = with_run(writer, reader, element_bytes, run, by_matrices);
+        int64_t cost =
+            tw_transfer_cost(&a, writer, by_matrices) + tw_transfer_cost(&a, reader, true);
         if (cost < least) {
             least = cost;
             chosen = a;

@@ -157,3 +157,19 @@ tw_tile *tw_gen_get_all(tw_generator *g, tw_value *const *values, int count,
         tiles[i] = tw_gen_get(g, values[i], layout);
     return tiles;
 }
+
+tw_layout tw_gen_own_layout(tw_generator *g, const tw_value *value)
+{
+    const tw_tile *home = g->holdings[value->id].home;
+    tw_layout layout = home ? home->layout : tw_layout_of(g->layouts, value);
+    layout.registers |= tw_index_mask(value->type) & ~tw_layout_mask(&layout);
+    return layout;
+}
+
+bool tw_gen_is_outside_a_loop(const tw_generator *g, const tw_holding *holding)
+{
+    for (const tw_block *block = g->code->block; block != holding->block; block = block->outer)
+        if (block->repeats)
+            return true;
+    return false;
+}

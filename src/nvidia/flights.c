@@ -1,0 +1,102 @@
+#include "nvidia/flights.h"
+
+enum {
+    MOST_STEPS_FROM_SUMS = 4
+};
+
+typedef struct {
+    tw_generator *g;
+    const tw_op *loop;
+    const tw_region *body;
+    const tw_ahead *ahead;
+    bool *follows_wait; /* by id: the value is computed after the trip's first wait */
+} finder;
+
+static bool is_used_once(const finder *f, const tw_value *value)
+{
+    return f->g->use_counts[value->id] == 1;
+}
+
+/* The position among the loop's results at which the product is carried, and nothing else. */
+static int carried_position(const finder *f, const tw_op *dot)
+{
+    for (int i = 0; i < f->body->yields.count && is_used_once(f, dot->results[0]); i++) {
+        const tw_value *argument = f->body->arguments.items[1 + i];
+        if (f->body->yields.items[i] == dot->results[0] && is_used_once(f, argument) &&
+            !tw_facts_invariant(&f->g->facts.sure[f->loop->results[i]->id]))
+            return i;
+    }
+    return -1;
+}
+
+/* Whether all that reads the old sums comes after a wait, and leads only to `value`. */
+static bool comes_from(const finder *f, const tw_value *value, const tw_value *sums, int steps)
+{
+    if (value == sums)
+        return true;
+    if (!steps || !f->follows_wait[value->id] || !is_used_once(f, value) ||
+        !tw_op_has(value->op, TW_ELEMENTWISE))
+        return false;
+    for (int i = 0; i < value->op->operand_count; i++)
+        if (comes_from(f, value->op->operands[i], sums, steps - 1))
+            return true;
+    return false;
+}
+
+static const tw_arrangement *slot_arrangement(const finder *f, const tw_value *operand)
+{
+    const tw_value *source = tw_rearranged_source(operand, &(tw_view){0});
+    for (int i = 0; i < f->ahead->loads.count; i++)
+        if (f->ahead->loads.items[i].op == source->op)
+            return &f->ahead->loads.items[i].arrangement;
+    return NULL;
+}
+
+/* Whether the next trip leaves alone what the product reads. */
+static bool has_steady_operands(const finder *f, const tw_op *dot, bool follows_wait)
+{
+    tw_dot_plan plan = tw_factors_plan(f->g->layouts, dot, slot_arrangement(f, dot->operands[1]));
+    for (int side = 0; side < 2; side++) {
+        tw_factor factor = tw_factor_of(dot, &plan, side);
+        const tw_arrangement *slot = slot_arrangement(f, dot->operands[side]);
+        if (factor.source->region != f->body || (slot && tw_factor_fits(&factor, slot)))
+            continue;
+        if (side || !follows_wait || !tw_layouts_has_fragments(f->g->layouts, dot))
+            return false;
+    }
+    return true;
+}
+
+static bool has_inner_products(const tw_region *body)
+{
+    TW_EACH_OP (op, body)
+        for (int i = 0; i < tw_op_region_count(op); i++)
+            if (tw_region_has_op(op->regions[i], TW_OP_DOT))
+                return true;
+    return false;
+}
+
+tw_flights tw_flights_find(tw_generator *g, const tw_op *loop, const tw_ahead *ahead)
+{
+    tw_flights flights = {0};
+    finder f = {g, loop, loop->regions[0], ahead, TW_NEW_ARRAY(g->c, bool, g->value_count)};
+    if (has_inner_products(f.body))
+        return flights;
+    TW_EACH_OP (op, f.body) {
+        for (int i = 0; i < op->result_count; i++)
+            f.follows_wait[op->results[i]->id] = flights.has_wait;
+        if (op->code != TW_OP_DOT || tw_layouts_engine(g->layouts, op) != TW_DOT_WGMMA)
+            continue;
+        int carried = carried_position(&f, op);
+        if (carried >= 0 && has_steady_operands(&f, op, flights.has_wait) &&
+            comes_from(&f, op->operands[2], f.body->arguments.items[1 + carried],
+                       MOST_STEPS_FROM_SUMS)) {
+            TW_PUSH(g->c, &flights.products, (tw_flight){op, carried});
+            flights.outlasting++;
+        } else {
+            flights.has_wait = true;
+            flights.outlasting = 0;
+        }
+    }
+    return flights;
+}
