@@ -3,6 +3,7 @@
 #include "device/cuda/work.h"
 #include "runtime/debug/session.h"
 #include "runtime/launch.h"
+#include "runtime/paths/self_check.h"
 #include "runtime/specialise.h"
 #include "runtime/stream/thread.h"
 #include "runtime/variant.h"
@@ -22,7 +23,11 @@ tw_status tw_side_compile(tw_debugged *w, tw_side *side)
                                &side->frame);
     if (status == TW_OK)
         status = tw_family_get(w->kernel, &w->key, &family);
-    return status != TW_OK ? status : tw_variant_get(family, &side->frame, &side->variant);
+    if (status == TW_OK)
+        status = tw_variant_get(family, &side->frame, &side->variant);
+    if (status == TW_OK && is_gpu)
+        status = tw_self_check_admit(w->call, &side->frame, &side->destination, &side->variant);
+    return status;
 }
 
 tw_status tw_side_run(const tw_debugged *w, const tw_side *side, const tw_frame *frame)
