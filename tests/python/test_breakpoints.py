@@ -101,6 +101,12 @@ def test_pdbs_own_breakpoints_stop_the_same_program(debug):
 
 
 @pytest.mark.big
+def test_display_follows_a_variable_from_step_to_step(debug):
+    shown = debug("walk", "display value.tolist()", f"until {line_of('out + at, value')}", "c")
+    assert "display value.tolist(): [13.0, 14.0, 15.0, 16.0]" in shown[2]
+
+
+@pytest.mark.big
 def test_pythonbreakpoint_turns_stops_off_or_replaces_pdb(debug):
     assert debug("walk", PYTHONBREAKPOINT=0) == [WALKED]
     assert debug("walk", PYTHONBREAKPOINT=0, TRITON_INTERPRET=0) == [WALKED]

@@ -52,6 +52,23 @@ def test_print_shows_whole_tiles_through_sys_stdout(capsys):
     ]
 
 
+def test_print_works_without_numpy_and_beside_checked_mode(capsys, monkeypatch):
+    @triton.jit
+    def overrun(x):
+        at = tl.arange(0, 2)
+        print(at[:, None] + at[None, :], f"{at:02d}")
+        tl.store(x + at, at)
+
+    x = np.zeros(1, np.int32)
+    overrun[(1,)](np.zeros(2, np.int32))
+    assert capsys.readouterr().out == "[[0 1]\n [1 2]] [00 01]\n"
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "numpy", None)
+        with pytest.raises(RuntimeError, match="store outside 'x'"):
+            overrun[(1,)](x, check=True)
+    assert capsys.readouterr().out == "[[0, 1], [1, 2]] [00, 01]\n"
+
+
 def test_programs_run_in_order_even_with_a_loop_on_a_counter():
     @triton.jit
     def take_tickets(counter, firsts):

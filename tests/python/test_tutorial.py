@@ -21,7 +21,7 @@ def pattern_for(shown):
     return "(?:.*\n)*".join(re.escape(part) for part in shown.split("...\n"))
 
 
-@pytest.mark.parametrize("page", ["tutorial.md", "checking.md"])
+@pytest.mark.parametrize("page", ["tutorial.md", "checking.md", "debugging.md"])
 def test_the_page_does_what_it_says(tmp_path, page):
     text = (DOCS / page).read_text()
     for name, content in re.findall(r"Save this as `(.+?)`:\n\n```\w+\n(.*?)```", text, re.DOTALL):

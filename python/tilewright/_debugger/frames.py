@@ -18,7 +18,7 @@ def _globals_of(file: str) -> dict[str, Any]:
         scope = getattr(module, "__dict__", {})
         if isinstance(name := scope.get("__file__"), str) and os.path.abspath(name) == file:
             return dict(scope)
-    return {}
+    return dict(getattr(sys.modules.get("__main__"), "__dict__", {}))  # as for a notebook's cell
 
 
 def call_within(calls: tuple[Call, ...], action: Callable[[], object]) -> None:

@@ -28,11 +28,21 @@ class _KernelCommands(pdb.Pdb):
     # Whether to stop at a statement, given its depth in calls and its line. None runs on.
     goal: Callable[[int, int], bool] | None = None
     depth = 0
+    displaying: dict[FrameType, Any]  # pdb's own
 
     def get_stack(self, f: FrameType | None, t: Any) -> tuple[list[tuple[FrameType, int]], int]:
         whole, _ = super().get_stack(f, t)
         stack = [entry for entry in whole if not entry[0].f_code.co_filename.startswith(_FOLDER)]
         return stack, len(stack) - 1
+
+    def enter(self, frame: FrameType, depth: int) -> None:
+        """Each stop has new frames, so `display`'s expressions move to the function's latest."""
+        for old in list(self.displaying):
+            if old.f_code.co_name == frame.f_code.co_name:
+                self.displaying[frame] = self.displaying.pop(old)
+        self.reset()
+        self.depth = depth
+        self.interaction(frame, None)
 
     def _selected_depth(self) -> int:
         return self.depth - (len(self.stack) - 1 - self.curindex)
@@ -83,9 +93,7 @@ def _interact(debugger: _KernelCommands, calls: tuple[Call, ...], is_certain: bo
     def prompt() -> None:
         frame = sys._getframe(1)
         if is_certain or debugger.break_here(frame):
-            debugger.reset()
-            debugger.depth = len(calls)
-            debugger.interaction(frame, None)
+            debugger.enter(frame, len(calls))
 
     call_within(calls, prompt)
     if debugger.quitting:

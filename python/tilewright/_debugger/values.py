@@ -83,7 +83,7 @@ def _format(value: Any, specification: str) -> str:
         return format(value, specification)
     import numpy as np
 
-    return np.array2string(value, formatter={"all": lambda item: format(item, specification)})
+    return str(np.array2string(value, formatter={"all": lambda item: format(item, specification)}))
 
 
 def spell(piece: Shown) -> str:
