@@ -135,6 +135,13 @@ with ThreadPoolExecutor(4) as pool:
     assert len(found["warned"]) == 1
 
 
+def test_a_launch_that_is_compared_with_the_cpu_is_checked_too(observe):
+    code = f"""
+x, out = np.ones((64, 64), "f2"), np.zeros((64, 64), "f4")
+kernel_of(["a", "b", "c"], {PRODUCT!r})[(1,)](x, x, out, compare=True)"""
+    assert len(observe(code, faulty="mma")["warned"]) == 1
+
+
 def test_each_gpu_has_its_own_verdict(observe):
     found = observe("multiply(gpu=0); multiply(gpu=1)", chips="sm_80,sm_80", faulty="mma")
     assert [re.search(r"cuda:\d", text)[0] for text in found["warned"]] == ["cuda:0", "cuda:1"]
