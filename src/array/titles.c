@@ -40,9 +40,15 @@ static const renaming families[] = {
 };
 
 static const renaming combiners[] = {
-    {"add", "sum"},         {"add_parts", "sum"},  {"multiply", "prod"}, {"multiply_parts", "prod"},
-    {"maximum", "max"},     {"greatest", "max"},   {"minimum", "min"},   {"least", "min"},
-    {"logical_and", "all"}, {"logical_or", "any"},
+    {"add", "sum"},     {"add_parts", "sum"}, {"multiply", "prod"}, {"multiply_parts", "prod"},
+    {"maximum", "max"}, {"greatest", "max"},  {"minimum", "min"},   {"least", "min"},
+};
+
+static const renaming logical_combiners[] = {
+    {"sum", "any"},
+    {"max", "any"},
+    {"prod", "all"},
+    {"min", "all"},
 };
 
 static const char *renamed(const char *name, const renaming *table, int count)
@@ -105,19 +111,71 @@ static const char *functions_in(tw_compiler *c, const tw_kernel *kernel, const t
     return tw_text_string(&text);
 }
 
+/* How many arrays of an expression have memory, and the dtype of the last, which is its output. */
+typedef struct {
+    int count;
+    tw_dtype last;
+} pointers;
+
+static void find_pointers(const tw_binding *binding, pointers *found)
+{
+    for (int i = 0; binding->kind == TW_BIND_TUPLE && i < binding->item_count; i++)
+        find_pointers(&binding->items[i], found);
+    if (binding->kind == TW_BIND_RUNTIME && binding->is_pointer)
+        *found = (pointers){found->count + 1, binding->dtype};
+}
+
+static const char *applied(tw_compiler *c, const char *name, const char *steps)
+{
+    return *steps ? tw_format(c, "%s(%s)", name, steps) : name;
+}
+
 static const char *fold_title(tw_compiler *c, const tw_kernel *kernel, const tw_binding *bindings,
                               const char *name)
 {
+    const char *steps = functions_in(c, kernel, bindings, "STEPS");
+    const char *finish = functions_in(c, kernel, bindings, "FINISH");
     const char *combiner =
         renamed(functions_in(c, kernel, bindings, "COMBINE"), combiners, TW_COUNT_OF(combiners));
-    const char *finish = functions_in(c, kernel, bindings, "FINISH");
+    pointers arrays = {0};
+    find_pointers(&bindings[0], &arrays);
     if (strcmp(name, "scan") == 0)
-        return tw_format(c, "cumulative_%s", combiner);
+        return applied(c, tw_format(c, "cumulative_%s", combiner), steps);
     if (strcmp(name, "find") == 0)
-        return tw_format(c, "arg%s", combiner);
+        return applied(c, tw_format(c, "arg%s", combiner), steps);
+    if (strcmp(finish, "root_of_quotient") == 0)
+        return "std";
     if (*finish)
-        return strcmp(finish, "quotient") == 0 ? "mean" : "std";
-    return combiner;
+        return strcmp(steps, "subtract+real+square") == 0 ? "var" : applied(c, "mean", steps);
+    if (arrays.last == TW_BOOL)
+        combiner = renamed(combiner, logical_combiners, TW_COUNT_OF(logical_combiners));
+    return applied(c, combiner, steps);
+}
+
+static const char *member_title(tw_compiler *c, const tw_library_function *function)
+{
+    return tw_format(c, "%s.%s", renamed(function->file, families, TW_COUNT_OF(families)),
+                     function->name);
+}
+
+/* Creation is an expression too, with no array to read. */
+static const char *elementwise_title(tw_compiler *c, const tw_kernel *kernel,
+                                     const tw_binding *bindings)
+{
+    const char *steps = functions_in(c, kernel, bindings, "STEPS");
+    if (kernel->owner) {
+        const tw_library_function *ours = function_of(kernel->owner->function);
+        return ours ? member_title(c, ours) : applied(c, "map", kernel->owner->name);
+    }
+    if (!*steps)
+        return "assign";
+    const tw_binding *arrays = &bindings[0];
+    bool has_ramps = false;
+    for (int i = 0; arrays->kind == TW_BIND_TUPLE && i < arrays->item_count; i++)
+        has_ramps |= arrays->items[i].kind == TW_BIND_CONSTANT;
+    pointers found = {0};
+    find_pointers(arrays, &found);
+    return has_ramps && found.count == 1 ? "create" : steps;
 }
 
 static const char *title_of(tw_compiler *c, const tw_kernel *kernel, const tw_binding *bindings)
@@ -125,20 +183,15 @@ static const char *title_of(tw_compiler *c, const tw_kernel *kernel, const tw_bi
     const tw_library_function *own = function_of(kernel->function);
     if (!own)
         return kernel->name;
-    const char *steps = functions_in(c, kernel, bindings, "STEPS");
+    const char *title = member_title(c, own);
     if (strcmp(own->file, "matmul") == 0)
-        return "array.matmul";
-    if (strcmp(own->name, "evaluate") == 0) {
-        return kernel->owner ? tw_format(c, "array.map(%s)", kernel->owner->name)
-                             : tw_format(c, "array.%s", *steps ? steps : "assign");
-    }
-    const char *title =
-        tw_format(c, "%s.%s", renamed(own->file, families, TW_COUNT_OF(families)), own->name);
-    if (strcmp(own->file, "fold") == 0)
+        title = "matmul";
+    else if (strcmp(own->file, "fold") == 0)
         title = fold_title(c, kernel, bindings, own->name);
     else if (strcmp(own->file, "elementwise") == 0)
-        title = own->name;
-    return *steps ? tw_format(c, "array.%s(%s)", title, steps) : tw_format(c, "array.%s", title);
+        title = strcmp(own->name, "evaluate") == 0 ? elementwise_title(c, kernel, bindings)
+                                                   : "index.scatter";
+    return tw_format(c, "array.%s", title);
 }
 
 void tw_titles_enrol(tw_library_function *function, tw_kernel *kernel)

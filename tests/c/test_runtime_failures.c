@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 static atomic_long attempts;
@@ -458,6 +459,39 @@ static void a_warm_operation_on_blocks_allocates_nothing(void **state)
     tw_memory_release(x);
 }
 
+static tw_status run_profiled(holdings *held, tw_profile *profile)
+{
+    tw_profile_range *range = NULL;
+    char *text = NULL;
+    TRY(tw_memory_allocate(device, TW_MEMORY_DEVICE, 64, &held->blocks[0]));
+    TRY(tw_profile_range_begin("step", &range));
+    tw_status status = fill(held->blocks[0], 4);
+    tw_profile_range_end(range);
+    TRY(status);
+    TRY(expect_first(held->blocks[0], 4));
+    TRY(tw_profile_stop(profile));
+    for (tw_profile_format format = TW_PROFILE_TABLE; format <= TW_PROFILE_REPORT; format++) {
+        TRY(tw_profile_text(profile, format, &text));
+        free(text);
+    }
+    return TW_OK;
+}
+
+static tw_status use_profile(holdings *held)
+{
+    tw_profile *profile = NULL;
+    TRY(tw_profile_start(NULL, &profile));
+    tw_status status = run_profiled(held, profile);
+    tw_profile_free(profile);
+    return status;
+}
+
+static void profiles_survive_failures(void **state)
+{
+    (void)state;
+    sweep(use_profile);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -477,6 +511,7 @@ int main(void)
         ON_BOTH(einsum_survives_failures),
         ON_BOTH(transforms_survive_failures),
         ON_BOTH(creation_survives_failures),
+        ON_BOTH(profiles_survive_failures),
         ON_BOTH(a_warm_operation_on_blocks_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

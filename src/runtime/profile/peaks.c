@@ -37,11 +37,12 @@ static tw_status recall_or_measure(int device, const tw_device_info *info, tw_pe
     char text[TEXT_SIZE];
     (void)snprintf(topic, sizeof topic, "peaks of %d processors of %s", info->processors,
                    info->name);
+    *peaks = (tw_peaks){0};
     if (recall(topic, peaks))
         return TW_OK;
     tw_status status =
         device == TW_CPU ? tw_peaks_measure_cpu(peaks) : tw_peaks_measure_gpu(device, peaks);
-    if (status != TW_OK)
+    if (status != TW_OK || peaks->is_rough)
         return status;
     (void)snprintf(text, sizeof text, "%" PRIu64 " %" PRIu64, (uint64_t)peaks->bytes_per_second,
                    (uint64_t)peaks->flops_per_second);

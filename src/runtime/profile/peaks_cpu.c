@@ -8,6 +8,7 @@
 #include "device/system.h"
 #include "runtime/profile/peaks.h"
 
+#include <math.h>
 #include <string.h>
 
 #ifdef __x86_64__
@@ -18,15 +19,18 @@
 
 enum {
     CHAINS = 12, /* enough to hide the latency, in 16 registers */
-    STEPS = 20000,
+    STEPS = 50000,
     PIECES_PER_THREAD = 16,
-    ARITHMETIC_ROUNDS = 20,
+    ARITHMETIC_ROUNDS = 10,
     MEMORY_ROUNDS = 4,
     PIECE_BYTES = 1 << 20,
     LEAST_BYTES = 64 << 20,
     MOST_BYTES = 512 << 20,
     READ_STREAMS = 4
 };
+
+/* The share of a round for which its threads must have been running. */
+#define UNDISTURBED 0.8
 
 typedef void piece_runner(void *data, int64_t piece, int seat);
 
@@ -103,18 +107,39 @@ static void update_piece(void *data, int64_t piece, int seat)
     }
 }
 
-/* Pieces a second. */
-static double best_rate(piece_runner *run, void *data, int64_t pieces, int rounds)
+typedef struct {
+    piece_runner *run;
+    void *data;
+    _Atomic int64_t busy; /* the nanoseconds for which threads were running */
+} trial;
+
+static void run_timed(void *data, int64_t piece, int seat)
+{
+    trial *t = data;
+    int64_t start = tw_clock_thread();
+    t->run(t->data, piece, seat);
+    t->busy += tw_clock_thread() - start;
+}
+
+/* Pieces a second. If no round had all its threads to itself, their own clocks stand in. */
+static double best_rate(piece_runner *run, void *data, int64_t pieces, int rounds, bool *is_rough)
 {
     const double nanoseconds_per_second = 1e9;
-    int64_t least = INT64_MAX;
+    int threads = tw_cpu_thread_count();
+    double least = INFINITY;
+    double least_busy = INFINITY;
     for (int round = 0; round < rounds; round++) {
+        trial t = {.run = run, .data = data};
         int64_t start = tw_clock_now();
-        tw_parallel_for(pieces, tw_cpu_thread_count(), run, data);
-        int64_t taken = tw_clock_now() - start;
-        least = taken < least ? taken : least;
+        tw_parallel_for(pieces, threads, run_timed, &t);
+        double taken = (double)(tw_clock_now() - start + 1);
+        double busy = (double)(t.busy + 1) / threads;
+        if (busy >= UNDISTURBED * taken)
+            least = fmin(least, taken);
+        least_busy = fmin(least_busy, busy);
     }
-    return (double)pieces * nanoseconds_per_second / (double)(least > 0 ? least : 1);
+    *is_rough |= isinf(least);
+    return (double)pieces * nanoseconds_per_second / (isinf(least) ? least_busy : least);
 }
 
 static size_t bytes_beyond_cache(void)
@@ -136,16 +161,16 @@ tw_status tw_peaks_measure_cpu(tw_peaks *peaks)
     void *memory = tw_pages_map_huge((size_t)pieces * PIECE_BYTES);
     if (!memory)
         return tw_fail_memory();
-    best_rate(fill, memory, pieces, 1);
-    double reading = best_rate(read_piece, memory, pieces, MEMORY_ROUNDS);
-    double updating = 2 * best_rate(update_piece, memory, pieces, MEMORY_ROUNDS);
+    tw_parallel_for(pieces, tw_cpu_thread_count(), fill, memory);
+    double reading = best_rate(read_piece, memory, pieces, MEMORY_ROUNDS, &peaks->is_rough);
+    double updating = 2 * best_rate(update_piece, memory, pieces, MEMORY_ROUNDS, &peaks->is_rough);
     tw_pages_unmap(memory, (size_t)pieces * PIECE_BYTES);
     peaks->bytes_per_second = PIECE_BYTES * (reading > updating ? reading : updating);
 
     size_t vector_bytes = (size_t)features->vector_bytes;
     double flops = 2.0 * CHAINS * STEPS * (double)vector_bytes / sizeof(float);
     pieces = (int64_t)PIECES_PER_THREAD * tw_cpu_thread_count();
-    peaks->flops_per_second =
-        flops * best_rate(arithmetic_for(vector_bytes), NULL, pieces, ARITHMETIC_ROUNDS);
+    peaks->flops_per_second = flops * best_rate(arithmetic_for(vector_bytes), NULL, pieces,
+                                                ARITHMETIC_ROUNDS, &peaks->is_rough);
     return TW_OK;
 }

@@ -81,6 +81,7 @@ struct tw_profile {
     /* These are set when it stops. */
     bool has_ended;
     bool has_rows;
+    bool has_rough_peaks;
     uint64_t untimed_calls;
     const char *cupti_trouble;
     double seconds;

@@ -98,6 +98,7 @@ static void add_limits(summary *s, int device)
                               TW_NAME_OF_DEVICE(device), tw_last_error()->reason));
             return;
         }
+        s->profile->has_rough_peaks |= peaks.is_rough;
         t->row.peak_bytes_per_second = peaks.bytes_per_second;
         t->row.peak_flops_per_second = peaks.flops_per_second;
     }

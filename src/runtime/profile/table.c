@@ -58,7 +58,7 @@ static const char *amount(tw_compiler *c, double bytes)
 static void add_rate(tw_compiler *c, const char **cells, const tw_profile_row *row, double work,
                      double peak)
 {
-    if (isnan(work) || row->seconds <= 0)
+    if (!(work > 0) || row->seconds <= 0)
         return;
     double rate = work / row->seconds;
     cells[0] = tw_format(c, "%s%s", row->is_estimated ? "~" : "", figure(c, rate / GIGA));
@@ -150,6 +150,8 @@ static void write_notes(tw_text *out, const tw_profile *profile)
                        figure(c, row->peak_bytes_per_second / GIGA),
                        figure(c, row->peak_flops_per_second / GIGA));
     }
+    if (profile->has_rough_peaks)
+        tw_text_add(&notes, "The peaks of cpu are rough, since the machine was busy.\n");
     if (any_estimated)
         tw_text_add(&notes, "~ is from a sample of the programs.\n");
     if (any_simulated)

@@ -5,8 +5,10 @@
 
 #include <math.h>
 
+/* A viewer keeps the ids of processes and threads in one space, so ours lie above the system's. */
 enum {
-    HOST_PROCESS = 1
+    HOST_PROCESS = 10000000,
+    FIRST_STREAM = 20000000
 };
 
 typedef struct {
@@ -25,6 +27,11 @@ static int64_t nanoseconds(const tracer *t, int64_t ticks)
 static int process_of(const tw_account *account)
 {
     return HOST_PROCESS + (account->key.flags & TW_IS_QUEUED ? account->key.device : 0);
+}
+
+static uint32_t thread_of(const tw_span *span)
+{
+    return span->track + (span->account->key.flags & TW_IS_QUEUED ? FIRST_STREAM : 0);
 }
 
 static void write_title(tracer *t, const char *of, int process, uint32_t track, const char *title)
@@ -47,9 +54,10 @@ static int64_t *open_track(tracer *t, const tw_span *span)
     end = TW_NEW(c, int64_t);
     tw_map_put(c, &t->tracks, id, sizeof id, end);
     if (process != HOST_PROCESS)
-        write_title(t, "process", process, span->track,
+        write_title(t, "process", process, thread_of(span),
                     tw_place_name(c, key->device, key->flags & TW_IS_SIMULATED));
-    write_title(t, "thread", process, span->track, process == HOST_PROCESS ? "thread" : "stream");
+    write_title(t, "thread", process, thread_of(span),
+                process == HOST_PROCESS ? "thread" : "stream");
     return end;
 }
 
@@ -101,7 +109,7 @@ static void write_span(tracer *t, const tw_span *span)
         *track_end = start + length;
     }
     tw_text_printf(t->out, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%u,\"ts\":%.3f,\"dur\":%.3f,%s}",
-                   process_of(span->account), span->track, (double)start / 1000,
+                   process_of(span->account), thread_of(span), (double)start / 1000,
                    (double)length / 1000, label_of(t, span->account));
 }
 

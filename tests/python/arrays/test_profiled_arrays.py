@@ -34,7 +34,8 @@ def test_operations_appear_under_their_own_names(device):
         xp.argmax(x)
         xp.cumulative_sum(x)
         xp.map(twice, x)
-    names = ("add", "sum", "argmax", "cumulative_sum", "map(twice)")
+        xp.any(xp.arange(100))
+    names = ("add", "sum", "argmax", "cumulative_sum", "map(twice)", "create", "any")
     assert calls_of(p, "kernel") == {f"array.{name}": 1 for name in names}
     added = next(row for row in p.rows if row.name == "array.add")
     assert (added.device, added.bytes, added.flops) == (str(device), 800, 100)
