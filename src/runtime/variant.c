@@ -159,7 +159,8 @@ static tw_showing showing_of(const tw_family *family)
 {
     if (family->words[0] & TW_KEY_INTERPRET)
         return TW_SHOWING_SITES;
-    return family->kernel->interprets ? TW_SHOWING_IGNORED : TW_SHOWING_REFUSED;
+    const tw_kernel *kernel = family->kernel;
+    return kernel->interprets || kernel->derivative ? TW_SHOWING_IGNORED : TW_SHOWING_REFUSED;
 }
 
 static tw_status compile_variant(tw_variant *variant, int slot_count)

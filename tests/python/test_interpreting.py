@@ -8,6 +8,8 @@ import pytest
 import triton
 import triton.language as tl
 
+import tilewright
+
 pytestmark = pytest.mark.cpu_only
 
 
@@ -141,3 +143,15 @@ def test_a_breakpoint_needs_the_variable(monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET")
     with pytest.raises(triton.CompilationError, match="only under TRITON_INTERPRET=1"):
         stop[(1,)]()
+
+
+@pytest.mark.big
+def test_the_profiler_lists_an_interpreted_launch(capsys):
+    @triton.jit
+    def greet():
+        print("hello")
+
+    with tilewright.profile() as profile:
+        greet[(2,)]()
+    assert capsys.readouterr().out == "hello\nhello\n"
+    assert [(row.name, row.calls) for row in profile.rows] == [("greet", 1)]

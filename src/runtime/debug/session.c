@@ -3,6 +3,7 @@
 #include "base/environment.h"
 #include "runtime/debug/plain.h"
 #include "runtime/debug/site.h"
+#include "runtime/profile/hooks.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -181,8 +182,10 @@ tw_status tw_session_run(const tw_variant *variant, const int32_t grid[3], const
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
     tw_status status = read_choice(&s);
+    tw_program *program = variant->compiled.program;
     if (status == TW_OK)
-        status = tw_cpu_launch_viewed(variant->compiled.program, grid, frame->slots, &s.viewer);
+        status = tw_profile_is_on() ? tw_profile_launch(program, grid, frame->slots, &s.viewer)
+                                    : tw_cpu_launch_viewed(program, grid, frame->slots, &s.viewer);
     pthread_mutex_destroy(&s.lock);
     tw_compiler_free(&s.arena);
     /* Only an arena can fail, perhaps on another thread. */

@@ -27,13 +27,15 @@ static inline void describe_launch(tw_call_record *call, tw_program *program, co
     call->word_count = deciding->count;
 }
 
-tw_status tw_profile_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments)
+tw_status tw_profile_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments,
+                            tw_viewer *viewer)
 {
     uint64_t words[TW_MAX_ARGUMENTS];
     tw_call_record call = {0};
     describe_launch(&call, program, grid, arguments, words);
     call.span.start = tw_ticks_now();
-    tw_status status = tw_program_launch_at(program, grid, arguments, NULL);
+    tw_status status = viewer ? tw_cpu_launch_viewed(program, grid, arguments, viewer)
+                              : tw_program_launch_at(program, grid, arguments, NULL);
     if (status == TW_OK && grid[0] && grid[1] && grid[2])
         tw_records_note(&call);
     return status;

@@ -2,6 +2,7 @@
 #ifndef TW_RUNTIME_PROFILE_HOOKS_H
 #define TW_RUNTIME_PROFILE_HOOKS_H
 
+#include "device/site.h"
 #include "runtime/stream/command.h"
 
 #include <tilewright/profile.h>
@@ -19,13 +20,15 @@ int64_t tw_ticks_now(void);
 
 /* tw_command_perform, timed. */
 tw_status tw_profile_command(const tw_command *command, const tw_placement *place);
-tw_status tw_profile_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments);
+/* `viewer` is NULL unless the launch is under TRITON_INTERPRET. */
+tw_status tw_profile_launch(tw_program *program, const int32_t grid[3], const uint64_t *arguments,
+                            tw_viewer *viewer);
 
 /* tw_program_launch, for a launch that is no command. */
 static inline tw_status tw_launch_on_caller(tw_program *program, const int32_t grid[3],
                                             const uint64_t *arguments)
 {
-    return tw_profile_is_on() ? tw_profile_launch(program, grid, arguments)
+    return tw_profile_is_on() ? tw_profile_launch(program, grid, arguments, NULL)
                               : tw_program_launch_at(program, grid, arguments, NULL);
 }
 
