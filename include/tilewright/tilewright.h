@@ -30,6 +30,7 @@
 #include <tilewright/sorting.h>
 #include <tilewright/sparse.h>
 #include <tilewright/stream.h>
+#include <tilewright/tape.h>
 #include <tilewright/tensor.h>
 #include <tilewright/types.h>
 

@@ -28,6 +28,8 @@ typedef struct twp_globals {
     PyObject *default_place; /* gives the device and stream where no array does */
     PyObject *torch_stream;  /* gives PyTorch's current stream on a device */
     int fusing_threads;      /* those that are in a function of tilewright.array.fuse's */
+    int recording_threads;   /* those that are in a function of tilewright.differentiable's */
+    PyObject *taped_kernels; /* a set of those that running tapes may need, or NULL */
     bool uses_hooks;
     bool debug;
     bool without_fp_fusion;

@@ -3,6 +3,7 @@
 #include "array/elementwise.h"
 #include "array/key.h"
 #include "array/mask.h"
+#include "array/tape/tape.h"
 
 #include <string.h>
 
@@ -144,6 +145,9 @@ tw_status tw_array_assign(const tw_array *array, int count, const tw_subscript *
         return fill_masked(&target, &mask, value);
     tw_array *staged = NULL;
     status = stage_value(array, value, &staged);
+    const tw_tape *tape = tw_tape_waiting();
+    if (status == TW_OK && tape)
+        status = tw_tape_admit_assignment(tape, array, count, key, staged);
     if (status == TW_OK)
         status = write_through(&applied, *staged);
     tw_array_release(staged);

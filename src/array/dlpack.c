@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <tilewright/exchange.h>
+#include <tilewright/tape.h>
 
 /* DLDataTypeCode. DLPack has none for TW_F8E4B15. */
 static const struct {
@@ -100,7 +101,8 @@ static tw_status hand_over(const tw_array *array, int device, void *stream)
 {
     if (device == TW_CPU)
         return tw_memory_wait(array->memory);
-    return stream == TW_NO_STREAM ? TW_OK : tw_memory_hand_over(array->memory, stream);
+    return stream == TW_NO_STREAM ? tw_memory_lend(array->memory)
+                                  : tw_memory_hand_over(array->memory, stream);
 }
 
 /* NULL after a failure. */

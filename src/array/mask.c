@@ -3,6 +3,7 @@
 #include "array/mask.h"
 
 #include "array/pairing.h"
+#include "array/tape/tape.h"
 #include "array/walk.h"
 #include "base/compiler.h"
 
@@ -124,6 +125,8 @@ tw_status tw_mask_find(const tw_mask *mask, int rank, const int64_t *shape, tw_a
 
 bool tw_mask_can_move(const tw_array *vector)
 {
+    if (tw_tape_keeps_floats(vector))
+        return false;
     size_t size = tw_dtype_size(vector->dtype);
     return size <= sizeof(uint64_t) && (uintptr_t)tw_array_data(vector) % size == 0;
 }

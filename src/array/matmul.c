@@ -4,6 +4,7 @@
 
 #include "array/blas/choice.h"
 #include "array/library.h"
+#include "array/tape/tape.h"
 #include "base/compiler.h"
 #include "base/dtype.h"
 
@@ -395,6 +396,9 @@ tw_status tw_views_matmul(const tw_array *a, const tw_array *b, const tw_array *
 {
     if (tw_array_size(c) == 0 || tw_array_size(a) == 0)
         return tw_array_evaluate_into(tw_of_bool(false), c);
+    tw_tape *tape = tw_tape_waiting();
+    if (tape)
+        return tw_tape_matmul(tape, a, b, c);
     product p = {*a, *b, *c};
     tw_status status = broadcast_batch(&p.a, c);
     if (status == TW_OK)

@@ -1,6 +1,7 @@
 /* Turns a pairing into a launch: merges its axes, and chooses its word and its tile. */
 #include "array/pairing.h"
 
+#include "array/tape/tape.h"
 #include "array/walk.h"
 #include "base/compiler.h"
 #include "base/dtype.h"
@@ -45,7 +46,8 @@ tw_arg tw_arg_of_words(const tw_array *array, int64_t bytes)
     if (!array)
         return tw_arg_none();
     tw_arg arg = tw_arg_of_array(array);
-    arg.as.memory.dtype = tw_dtype_integer(8 * (int)bytes, false);
+    if (!tw_tape_keeps_floats(array) || bytes != size_of(array))
+        arg.as.memory.dtype = tw_dtype_integer(8 * (int)bytes, false);
     return arg;
 }
 
@@ -98,6 +100,8 @@ static int64_t aligned_word(const tw_pairing *pairing, uint64_t distances)
 {
     distances |=
         (uintptr_t)tw_array_data(pairing->array) | (uintptr_t)tw_array_data(pairing->dense);
+    if (tw_tape_keeps_floats(pairing->array))
+        distances |= tw_dtype_size(pairing->array->dtype);
     return distances % 8 == 0 ? 8 : distances % 4 == 0 ? 4 : distances % 2 == 0 ? 2 : 1;
 }
 

@@ -1,4 +1,5 @@
 /* A recipe and its walk as a kernel's arguments. */
+#include "array/tape/tape.h"
 #include "array/walk.h"
 
 enum {
@@ -136,6 +137,9 @@ static tw_status check_size(const tw_recipe *recipe, const tw_recipe_launch *lau
 tw_status tw_recipe_run(const tw_recipe *recipe, const tw_recipe_launch *launch)
 {
     tw_status status = check_size(recipe, launch);
+    const tw_tape *tape = tw_tape_waiting();
+    if (status == TW_OK && tape)
+        status = tw_tape_admit_recipe(tape, recipe);
     if (status != TW_OK)
         return status;
     tw_arg items[MOST_ITEMS];

@@ -47,6 +47,11 @@ static void copy_contents(tw_compiler *c, tw_arg *arg, int depth)
     arg->as.tuple.fields = fields;
 }
 
+void tw_arg_copy_contents(tw_compiler *c, tw_arg *arg)
+{
+    copy_contents(c, arg, 0);
+}
+
 static const tw_arg *copy_arg(tw_compiler *c, const tw_arg *arg)
 {
     if (!arg)

@@ -70,5 +70,7 @@ struct tw_kernel {
 
 /* Whatever its count of references. Accepts NULL. */
 void tw_kernel_free(tw_kernel *kernel);
+/* Moves the texts and tuples that the argument points to into the arena. */
+void tw_arg_copy_contents(tw_compiler *c, tw_arg *arg);
 
 #endif

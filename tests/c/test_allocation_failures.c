@@ -230,18 +230,17 @@ static tw_status exchange(void)
     return status;
 }
 
-static void exchanging_arrays_survives_failures(void **state)
+static void sweep_arrays(tw_status (*work)(void))
 {
-    (void)state;
     first_failure = -1;
-    assert_int_equal(exchange(), TW_OK);
+    assert_int_equal(work(), TW_OK);
     for (int persistent = 0; persistent < 2; persistent++) {
         keeps_failing = persistent;
         tw_status status = TW_OK;
         do {
             allocations = 0;
             first_failure++;
-            status = exchange();
+            status = work();
             assert_true(status == TW_OK || status == TW_ERROR_MEMORY);
         } while (allocations > first_failure);
         assert_int_equal(status, TW_OK);
@@ -252,6 +251,72 @@ static void exchanging_arrays_survives_failures(void **state)
     assert_int_equal(pool.used_bytes, 0);
 }
 
+static void exchanging_arrays_survives_failures(void **state)
+{
+    (void)state;
+    sweep_arrays(exchange);
+}
+
+/* y = x * constant, then y *= y, and y @ y. The caller releases the last. */
+static tw_status run_traced(const tw_array *x, const tw_array *constant, tw_array **result)
+{
+    tw_array *y = NULL;
+    tw_status status = tw_array_multiply(tw_of(x), tw_of(constant), &y);
+    if (status == TW_OK)
+        status = tw_array_multiply_into(tw_of(y), tw_of(y), y);
+    if (status == TW_OK)
+        status = tw_array_matmul(y, y, result);
+    tw_array_release(y);
+    return status;
+}
+
+static tw_status differentiate(tw_derivative_mode mode)
+{
+    enum {
+        ONE,
+        TRACED,
+        RESULT,
+        SLOPE,
+        ARRAYS
+    };
+    tw_array *arrays[ARRAYS] = {NULL};
+    const tw_array *const *given = (const tw_array *const *)arrays;
+    tw_tape *tape = NULL;
+    bool is_forward = mode == TW_FORWARD_MODE;
+    float slope = 0;
+    tw_status status = tw_array_ones(TW_CPU, TW_F32, 2, (int64_t[]){1, 1}, &arrays[ONE]);
+    if (status == TW_OK)
+        status = tw_tape_start(mode, &tape);
+    if (status == TW_OK)
+        status = tw_tape_trace(tape, arrays[ONE], is_forward ? arrays[ONE] : NULL, &arrays[TRACED]);
+    if (status == TW_OK)
+        status = run_traced(arrays[TRACED], arrays[ONE], &arrays[RESULT]);
+    if (status == TW_OK)
+        status =
+            is_forward ? tw_tape_tangent(tape, arrays[RESULT], &arrays[SLOPE]) : tw_tape_stop(tape);
+    if (status == TW_OK && !is_forward)
+        status = tw_tape_pull_back(tape, 1, &given[RESULT], &given[ONE], 1, &arrays[SLOPE]);
+    tw_tape_free(tape);
+    if (status == TW_OK)
+        status = tw_array_to_host(arrays[SLOPE], &slope, sizeof slope);
+    assert_true(status != TW_OK || slope == 4);
+    for (int i = 0; i < ARRAYS; i++)
+        tw_array_release(arrays[i]);
+    return status;
+}
+
+static tw_status differentiate_both_ways(void)
+{
+    tw_status status = differentiate(TW_FORWARD_MODE);
+    return status != TW_OK ? status : differentiate(TW_REVERSE_MODE);
+}
+
+static void tapes_survive_failures(void **state)
+{
+    (void)state;
+    sweep_arrays(differentiate_both_ways);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -260,6 +325,7 @@ int main(void)
         TEST_IN_SCRATCH_FOLDER(checking_races_survives_failures),
         TEST_IN_SCRATCH_FOLDER(a_warm_launch_allocates_nothing),
         TEST_IN_SCRATCH_FOLDER(exchanging_arrays_survives_failures),
+        TEST_IN_SCRATCH_FOLDER(tapes_survive_failures),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,6 +40,7 @@ extern const twp_array_part twp_sparse_part;
 extern const twp_array_part twp_buffers_part;
 extern const twp_array_part twp_capsules_part;
 extern const twp_array_part twp_interop_part;
+extern const twp_array_part twp_tape_part;
 
 /* All NULL until tilewright.array is imported. */
 typedef struct twp_array_globals {

@@ -11,7 +11,7 @@ static const twp_array_part *const parts[] = {
     &twp_object_part,     &twp_buffers_part,     &twp_capsules_part,     &twp_interop_part,
     &twp_indexing_part,   &twp_joining_part,     &twp_sorting_part,      &twp_creation_part,
     &twp_products_part,   &twp_blas_part,        &twp_linalg_part,       &twp_random_part,
-    &twp_sparse_part,     &twp_fft_part,         &twp_nn_part,
+    &twp_sparse_part,     &twp_fft_part,         &twp_nn_part,           &twp_tape_part,
 };
 
 enum {

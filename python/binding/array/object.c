@@ -157,7 +157,11 @@ static PyObject *stride(PyObject *self, PyObject *const *args, Py_ssize_t count)
 static PyObject *data_ptr(PyObject *self, PyObject *Py_UNUSED(none))
 {
     tw_array *array = NULL;
-    return twp_to_out(self, &array) ? PyLong_FromVoidPtr(tw_array_data(array)) : NULL;
+    if (!twp_to_out(self, &array))
+        return NULL;
+    return tw_memory_lend(tw_array_memory(array)) == TW_OK
+               ? PyLong_FromVoidPtr(tw_array_data(array))
+               : twp_raise();
 }
 
 static PyObject *is_contiguous(PyObject *self, PyObject *Py_UNUSED(none))

@@ -17,6 +17,7 @@ from ._bound import Array as Array
 from ._constants import *
 from ._conversion import *
 from ._creation import *
+from ._derivatives import *
 from ._dlpack import *
 from ._dtype import DType as DType
 from ._dtype_functions import *

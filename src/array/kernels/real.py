@@ -149,9 +149,10 @@ def hypot(x, y):
 
 @triton.jit
 def logaddexp(x, y):
-    # The difference of equal infinities would be NaN.
-    gap = tl.where(x == y, 0.0, tl.abs(x - y))
-    return tl.where(x > y, x, y) + log1p(exp(-gap))
+    high = tl.where(x > y, x, y)
+    # The difference of equal infinities would be NaN. That of other equals has a slope.
+    gap = tl.where((x == y) & isinf(x), 0.0, tl.where(x > y, y, x) - high)
+    return high + log1p(exp(gap))
 
 
 @triton.jit

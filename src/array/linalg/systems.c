@@ -1,5 +1,6 @@
 /* Square systems: LU, Cholesky and triangular solves, inverses and determinants. */
 #include "array/linalg/sides.h"
+#include "array/tape/tape.h"
 
 #include <math.h>
 #include <tilewright/creation.h>
@@ -69,6 +70,9 @@ static void give_solutions(tw_job *job, const tw_sides *sides, const tw_array *x
 
 static tw_status solve(tw_job *job, const tw_array *a, const tw_array *b, const tw_array *statuses)
 {
+    tw_tape *tape = tw_tape_waiting();
+    if (tape && (tw_tape_traces(tape, a) || tw_tape_traces(tape, b)))
+        return tw_tape_solve(tape, a, b, statuses, (tw_output){job->results[0], job->outs[0]});
     tw_sides sides;
     if (tw_job_start_solver(job, a, TW_JOB_TAKES_SQUARES) && tw_sides_admit(job, a, b, &sides) &&
         admit_statuses(job, a, statuses)) {
