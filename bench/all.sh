@@ -14,6 +14,7 @@ speed() {
 speed kernels --inductor --rounds 15 --goal 1.5 || missed=1
 speed matmuls --rounds 15 --goal 0.95 || missed=1
 (export PYTHONPATH="$APART-libraries" && speed libraries --inductor --goal 1.3 --floor 0) || missed=1
+"$PYTHON" -m tilewright bench/derivatives.py --rounds 15 || missed=1
 PYTHONPATH="$APART-triton" "$PYTHON" bench/compile_time.py cpu --goal 8 || missed=1
 for chip in 90 100; do
     PYTHONPATH="$APART-triton" "$PYTHON" bench/compile_time.py ptx --goal 15 --chip $chip || missed=1

@@ -254,6 +254,8 @@ static PyObject *variant_launch(twp_variant *self, PyObject *const *args, Py_ssi
     if (count < 2 || count > TW_MAX_ARGUMENTS + 2)
         return PyErr_Format(PyExc_TypeError, "a launch takes a grid and at most %d arguments",
                             TW_MAX_ARGUMENTS);
+    if (twp.recording_threads && !twp_admit_relaunch(args + 2, count - 2))
+        return NULL;
     tw_arg values[TW_MAX_ARGUMENTS];
     tw_call call = {.size = sizeof call, .args = values, .count = (size_t)count - 2};
     PyThreadState *saved = NULL;

@@ -17,6 +17,11 @@ typedef struct arguments {
     const char *target; /* as in tw_call */
 } arguments;
 
+typedef struct detour {
+    twp_errand *errand;
+    PyObject *details;
+} detour;
+
 typedef enum goal {
     GOAL_LAUNCH,
     GOAL_COMPILE,
@@ -27,6 +32,7 @@ typedef struct request {
     arguments given;
     PyObject *grid;
     goal goal;
+    const detour *detour; /* may be NULL */
     twp_options options;
     tw_call call;
     PyThreadState *saved;
@@ -294,6 +300,8 @@ static bool convert_arguments(const twp_kernel *kernel, request *job, twp_conver
 static PyObject *reach_goal(twp_kernel *kernel, const request *job)
 {
     const tw_call *call = &job->call;
+    if (job->detour)
+        return job->detour->errand(kernel, call, job->detour->details);
     if (job->goal == GOAL_DESCRIBE)
         return twp_kernel_describe(kernel, call, job->options);
     tw_variant *variant = NULL;
@@ -326,7 +334,7 @@ __attribute__((noinline)) static PyObject *submit(twp_kernel *kernel, request *j
 }
 
 /* A new reference, since another thread may replace the kernel during this launch. */
-static twp_kernel *current_kernel(launcher *self)
+static twp_kernel *valid_kernel(launcher *self)
 {
     PyObject *kernel = self->kernel;
     if (kernel && Py_TYPE(kernel) == twp.kernel_type) {
@@ -349,6 +357,14 @@ static twp_kernel *current_kernel(launcher *self)
         Py_XDECREF(stale);
     }
     return (twp_kernel *)kernel;
+}
+
+static twp_kernel *current_kernel(launcher *self)
+{
+    twp_kernel *kernel = valid_kernel(self);
+    if (kernel && twp.taped_kernels && PySet_Add(twp.taped_kernels, &kernel->base) < 0)
+        Py_CLEAR(kernel);
+    return kernel;
 }
 
 twp_kernel *twp_launcher_kernel(PyObject *function)
@@ -394,12 +410,14 @@ static bool read_keywords(request *job)
     return job->grid != NULL;
 }
 
-static PyObject *launch(launcher *self, PyObject *grid, arguments given, goal wanted)
+static PyObject *launch_by(launcher *self, PyObject *grid, arguments given, goal wanted,
+                           const detour *way)
 {
     request job; /* not zeroed whole, as it is large */
     job.given = given;
     job.grid = grid;
     job.goal = wanted;
+    job.detour = way;
     job.options = (twp_options){0};
     int debug = self->debug && self->debug != Py_None ? PyObject_IsTrue(self->debug) : 0;
     job.call = (tw_call){
@@ -419,6 +437,21 @@ static PyObject *launch(launcher *self, PyObject *grid, arguments given, goal wa
         compiled = submit(kernel, &job);
     Py_DECREF(&kernel->base);
     return compiled;
+}
+
+static PyObject *launch(launcher *self, PyObject *grid, arguments given, goal wanted)
+{
+    return launch_by(self, grid, given, wanted, NULL);
+}
+
+PyObject *twp_run_errand(twp_errand *errand, PyObject *const *values, Py_ssize_t count,
+                         PyObject *keywords)
+{
+    if (count < 3 || !PyObject_TypeCheck(values[0], twp.launcher_type))
+        return PyErr_Format(PyExc_TypeError, "expected a JITFunction, a grid and details");
+    arguments given = {values + 3, count - 3, keywords, NULL};
+    return launch_by((launcher *)values[0], values[1], given, GOAL_LAUNCH,
+                     &(detour){errand, values[2]});
 }
 
 /* Calls a Python replacement for `run`. With a grid, adds the keywords that `run` needs. */
@@ -445,9 +478,12 @@ static PyObject *forward(PyObject *callable, PyObject *grid, arguments given)
 static PyObject *launch_with_hooks(launcher *self, PyObject *grid, arguments given)
 {
     PyObject *hooks = self->pre_run_hooks;
-    if (!twp.uses_hooks && (!hooks || (PyList_CheckExact(hooks) && PyList_Size(hooks) == 0)))
+    bool is_recorded = twp.recording_threads && twp_thread_is_recording();
+    if (!is_recorded && !twp.uses_hooks &&
+        (!hooks || (PyList_CheckExact(hooks) && PyList_Size(hooks) == 0)))
         return launch(self, grid, given, GOAL_LAUNCH);
-    PyObject *method = PyObject_GetAttrString(&self->base, "_run_with_hooks");
+    PyObject *method =
+        PyObject_GetAttrString(&self->base, is_recorded ? "_run_recorded" : "_run_with_hooks");
     PyObject *result = method ? forward(method, grid, given) : NULL;
     Py_XDECREF(method);
     return result;

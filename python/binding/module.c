@@ -218,6 +218,7 @@ PyMODINIT_FUNC PyInit__native(void)
 {
     PyObject *module = PyModule_Create(&definition);
     if (module && !(intern_names() && add_types(module) && add_constants(module) &&
+                    PyModule_AddFunctions(module, twp_derivative_functions) == 0 &&
                     twp_runtime_prepare(module)))
         Py_CLEAR(module);
     twp_gil_prepare();

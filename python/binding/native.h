@@ -225,6 +225,20 @@ bool twp_read_grid(PyObject *sequence, int64_t grid[3]);
 /* Has the call give up the GIL while it waits, and keep the thread's state in `*saved`. */
 void twp_release_gil_in(tw_call *call, PyThreadState **saved);
 
+/* What is done with a call in place of its launch. Its arrays have room for TW_MAX_ARGUMENTS. */
+typedef PyObject *twp_errand(twp_kernel *kernel, const tw_call *call, PyObject *details);
+/* The values are a JITFunction, a grid and the details, and then a launch's arguments. */
+PyObject *twp_run_errand(twp_errand *errand, PyObject *const *values, Py_ssize_t count,
+                         PyObject *keywords);
+
+/* ---- derivative.c ---- */
+
+extern PyMethodDef twp_derivative_functions[];
+
+bool twp_thread_is_recording(void);
+/* Refuses the launch of a variant whose arguments are being differentiated. */
+bool twp_admit_relaunch(PyObject *const *args, Py_ssize_t count);
+
 /* ---- command.c ---- */
 
 PyObject *twp_commands(PyObject *module, PyObject *none);

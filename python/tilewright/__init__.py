@@ -23,6 +23,7 @@ from .runtime.jit import (
 
 if TYPE_CHECKING:
     from . import backends, devices, knobs, memory, profiling, streams, testing, tools
+    from ._autograd import differentiable as differentiable
     from ._standin import install
     from .profiling import profile, profile_range
     from .runtime._async_compile import AsyncCompileMode, FutureKernel
@@ -87,6 +88,7 @@ _LAZY_NAMES = {
     "FutureKernel": ".runtime._async_compile",
     "Config": ".runtime.autotuner",
     "autotune": ".runtime.autotuner",
+    "differentiable": "._autograd",
     "heuristics": ".runtime.autotuner",
     "install": "._standin",
     "profile": ".profiling",

@@ -3,12 +3,13 @@
 Libraries subclass these classes, so the attributes and `_bench` keep Triton's names.
 """
 
+import contextlib
 import math
 import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import _debugger, _devices, _native, knobs
@@ -92,6 +93,19 @@ def _jit_function(kernel: Any) -> JITFunction[Any] | None:
 
 def _median(timing: float | Sequence[float]) -> float:
     return timing[0] if isinstance(timing, Sequence) else timing
+
+
+@contextlib.contextmanager
+def _unrecorded() -> Iterator[None]:
+    """Trials are no part of what a function of `differentiable`'s computes."""
+    if not _native.set_recording(False):
+        yield
+        return
+    try:
+        with sys.modules["torch"].no_grad():
+            yield
+    finally:
+        _native.set_recording(True)
 
 
 class _Wrapper(KernelInterface[Any]):
@@ -282,7 +296,8 @@ class Autotuner(_Wrapper):
         timings: dict[Config, Any] = {}
         is_recalled = False
         if len(distinct) > 1:
-            timings, is_recalled = self._recall_or_time(distinct, key, args, kwargs)
+            with _unrecorded():
+                timings, is_recalled = self._recall_or_time(distinct, key, args, kwargs)
         best = min(timings, key=lambda config: _median(timings[config]), default=distinct[0])
         self.configs_timings = timings
         # Also when nothing was timed, so that a program behaves the same on every run and device.

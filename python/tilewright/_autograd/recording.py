@@ -1,0 +1,97 @@
+"""Sees each launch that a differentiable function makes."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _native
+from ..runtime.jit import JITFunction
+from . import forward, reverse
+from .arguments import Arguments, tensors_in
+from .launch import Launch, Use
+
+
+def call_recording(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    was_recording = _native.set_recording(True)
+    try:
+        return function(*args, **kwargs)
+    finally:
+        _native.set_recording(was_recording)
+
+
+def needs_gradient(tensors: Iterable[Tensor]) -> bool:
+    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+
+
+def admit_relaunch(argument: object) -> None:
+    """Called from C for each argument of a CompiledKernel's launch."""
+    if needs_gradient(tensors_in((argument,))) or forward.is_dual((argument,)):
+        raise RuntimeError(
+            "cannot differentiate the launch of a CompiledKernel; launch the @jit function, as "
+            "kernel[grid](...)"
+        )
+
+
+def _note_writes(tensors: list[Tensor], uses: list[Use]) -> None:
+    """Autograd then refuses any backward pass that had saved what they held."""
+    written = {address for (_, address), _, is_written in uses if is_written and address}
+    for tensor in tensors:
+        if tensor.data_ptr() in written and not tensor.is_inference():
+            torch.autograd.graph.increment_version(tensor)
+
+
+def _launch_dual(launch: Launch, members: list[list[Tensor]], is_reverse: bool) -> None:
+    tangents = forward.find_tangents(launch, members)
+    push = functools.partial(forward.push, launch, members, tangents)
+    if is_reverse:
+        reverse.record(launch, members, push, has_tangents=True)
+    else:
+        push()
+    forward.note_writes(launch, members, tangents)
+
+
+def _launch(
+    function: JITFunction[Any], args: tuple[Any, ...], kwargs: dict[str, Any], grid: Any
+) -> Any:
+    kernel, grid, uses = _native.find_uses(function, grid, None, *args, **kwargs)
+    run = functools.partial(_native.Launcher.run, function, *args, grid=grid, **kwargs)
+    tensors = list(tensors_in((*args, *kwargs.values())))
+    is_reverse = needs_gradient(tensors)
+    is_forward = forward.is_dual(tensors)
+    if is_reverse or is_forward:
+        named: list[tuple[str, Tensor]] = []
+        launch = Launch(function, kernel, grid, Arguments(function, args, kwargs, named))
+        members = launch.divide(named, uses)
+        if any(region.is_written and not region.is_output for region in launch.regions):
+            forward.check_integer_outputs(launch, members)
+        if not any(region.is_output for region in launch.regions):
+            is_reverse = is_forward = False
+    if is_forward:
+        compiled = run(warmup=True)
+        _launch_dual(launch, members, is_reverse)
+    else:
+        compiled = reverse.record(launch, members, run) if is_reverse else run()
+    # The graph's node has noted its own outputs, and counts on their versions staying as they are.
+    _note_writes([t for t in tensors if not (is_reverse and t.dtype.is_floating_point)], uses)
+    return compiled
+
+
+def launch_recorded(
+    function: JITFunction[Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    grid: Any,
+    warmup: bool,
+) -> Any:
+    _native.set_recording(False)
+    try:
+        if warmup:
+            return _native.Launcher.run(function, *args, grid=grid, warmup=True, **kwargs)
+        return _launch(function, args, kwargs, grid)
+    finally:
+        _native.set_recording(True)
