@@ -233,7 +233,7 @@ def test_checks_are_picked_by_name(monkeypatch):
 
 
 def test_too_many_programs_are_refused():
-    with pytest.raises(Exception, match=r"fewer than 2\^32 programs"):
+    with pytest.raises(ValueError, match=r"fewer than 2\^32 programs"):
         launch("tl.store(x, 1)", grid=(1 << 16, 1 << 16), **memory())
 
 
