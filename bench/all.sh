@@ -22,5 +22,6 @@ done
 PYTHONPATH="$APART-triton" "$PYTHON" bench/overheads.py launch import || missed=1
 "$PYTHON" bench/overheads.py scaling memory threads || missed=1
 "$PYTHON" bench/checking.py || missed=1
+"$PYTHON" -m tilewright bench/profiler.py || missed=1
 "$PYTHON" bench/report.py "$results" || missed=1
 exit $missed

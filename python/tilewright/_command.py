@@ -40,7 +40,8 @@ options:
 
 environment:
   TILEWRIGHT_CACHE_DIR  where compiled kernels are kept (default: ~/.cache/tilewright)
-  TILEWRIGHT_DUMP       a folder that receives every stage of each compilation"""
+  TILEWRIGHT_DUMP       a folder that receives every stage of each compilation
+  TILEWRIGHT_PERF_MAP   if 1, `perf` names the kernels"""
 
 _COMPILED_HEADER_SIZE = 16
 

@@ -342,11 +342,11 @@ def test_perf_shows_a_kernel_by_name(tmp_path):
             ["perf", *arguments], cwd=tmp_path, env=variables, capture_output=True, text=True
         )
 
-    record = ("record", "--no-buildid-cache", "-e", "cpu-clock:u")
+    record = ("record", "--no-buildid-cache", "-o", "samples", "-e", "cpu-clock:u")
     if not shutil.which("perf") or perf(*record, "true").returncode:
         pytest.skip("needs perf, and the right to use it")
     (tmp_path / "app.py").write_text(APP)
     process = perf(*record, sys.executable, "-m", "tilewright", "app.py", "100000000")
-    listing = perf("report", "--stdio", "--sort", "symbol").stdout
+    listing = perf("report", "-i", "samples", "--stdio", "--sort", "symbol").stdout
     Path(f"/tmp/perf-{process.stdout.strip()}.map").unlink()
     assert re.search(r"% +\[\.\] churn", listing), listing
