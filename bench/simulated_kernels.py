@@ -24,7 +24,11 @@ from simulated_launch import IS_OURS, OwnLaunch, compile_launch, intercepted
 from simulator import Simulator, SimulatorError, TilewrightsSimulator
 
 # Rules of the PTX manual that Triton 3.5.1's code for a chip does not keep.
-TRITON_BREAKS: dict[int, str] = {90: "proxy-fence"}
+TRITON_BREAKS: dict[int, str] = {
+    90: "proxy-fence",
+    100: "proxy-fence,tensor-fence,tensor-version",
+    103: "proxy-fence,tensor-fence,tensor-version",
+}
 
 
 def attention_widened(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:

@@ -92,6 +92,36 @@ def test_real_tritons_wgmma_in_each_type_and_layout(run_python):
     ]
 
 
+@needs_triton
+@pytest.mark.big
+@pytest.mark.parametrize("chip", [100, 103])
+def test_real_tritons_tcgen05_in_matmul_and_attention(run_python, chip):
+    names = [f"matmul_{dtype}_pointers" for dtype in ("f16", "tf32", "e4m3", "i8")]
+    names += ["matmul_bf16_host", "matmul_f16_device", "attention", "attention_f16"]
+    names += ["attention_f16_pointers", "attention_e5m2_host"]
+    process = run_python(
+        *(ROOT / "bench/simulated_kernels.py", "--json", "--chip", chip, "--seed", 1, *names),
+        PYTHONPATH=TRITON_APART,
+        TRITON_CACHE_DIR=BUILD / "triton-cache",
+    )
+    assert process.returncode == 0, process.stderr
+    cases = json.loads(process.stdout)["cases"]
+    assert [name for name in names if "tcgen05.mma" not in cases[name]["ptx"]] == [names[3]]
+
+
+@needs_triton
+@pytest.mark.big
+def test_real_tritons_products_with_scales(run_python):
+    process = run_python(
+        *(Path(__file__).with_name("simulated_scales.py"), 100, 103, 121),
+        PYTHONPATH=f"{TRITON_APART}:{ROOT / 'bench'}",
+        TRITON_CACHE_DIR=BUILD / "triton-cache",
+    )
+    assert process.returncode == 0, process.stderr
+    kinds = ["mxf8f6f4", "mxf8f6f4 tcgen05.cp", "mxf8f6f4", "mxf4", "mxf4nvf4"]
+    assert process.stdout.splitlines() == 2 * [f"kind::{kind}" for kind in kinds] + ["mma.sync"]
+
+
 @pytest.fixture(scope="module")
 def nvcc_ptx():
     if not NVCC:

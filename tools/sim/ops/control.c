@@ -3,6 +3,7 @@
 #include "ops/tables.h"
 #include "ops/warpgroup.h"
 #include "run/async.h"
+#include "run/tensor_memory.h"
 
 #include <string.h>
 
@@ -63,6 +64,8 @@ static void end_threads(const sim_step *step)
         sim_queues_check_at_exit(step);
     }
     sim_warp_end_lanes(warp, step->lanes);
+    if (warp->block->tensor && !warp->block->live_warps)
+        sim_tensor_memory_leave(step);
 }
 
 /* A value of at most 64 bits on its way to or from a function. */

@@ -23,6 +23,10 @@ const sim_form *const sim_form_tables[] = {
     sim_matrix_forms,
     sim_warpgroup_forms,
     sim_matrix_move_forms,
+    sim_scaled_matrix_forms,
+    sim_tensor_core_forms,
+    sim_tensor_move_forms,
+    sim_tensor_product_forms,
     NULL,
 };
 

@@ -33,6 +33,10 @@ extern const sim_form sim_control_forms[];
 extern const sim_form sim_matrix_forms[];
 extern const sim_form sim_warpgroup_forms[];
 extern const sim_form sim_matrix_move_forms[];
+extern const sim_form sim_scaled_matrix_forms[];
+extern const sim_form sim_tensor_core_forms[];
+extern const sim_form sim_tensor_move_forms[];
+extern const sim_form sim_tensor_product_forms[];
 
 /* For an instruction with no effect that the simulator could show. */
 void sim_do_nothing(const sim_step *step);

@@ -28,6 +28,10 @@ typedef enum {
     SIM_MICROSCALING_FORMATS = 1 << 17,
     SIM_F32_REDUX = 1 << 18,
     SIM_WGMMA = 1 << 19,
+    SIM_TENSOR_MEMORY = 1 << 20,
+    SIM_TENSOR_INT8 = 1 << 21,
+    SIM_TENSOR_SCALE_COUNTS = 1 << 22, /* .scale_vec, where a family has only .block16 and 32 */
+    SIM_SCALED_MMA = 1 << 23,
     SIM_TMA = 1 << 26, /* with the forms of mbarrier that came with it */
     SIM_TENSOR_MAP_EDITS = 1 << 27,
     SIM_REGISTER_POOL = 1 << 28,

@@ -159,7 +159,8 @@ static bool takes_shapes(const sim_spelling *s, const char *shapes)
         if (equals(item, "carry") || equals(item, "=carry") ||
             (equals(item, "policy") && !s->has[SIM_CACHE_HINT]))
             continue;
-        if (!*shapes || (needs_several(item) && *shapes != 'v'))
+        if (!*shapes || (needs_several(item) && *shapes != 'v') ||
+            (equals(item, "[t]") && *shapes != 'a'))
             return false;
         shapes++;
     }

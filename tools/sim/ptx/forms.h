@@ -55,9 +55,9 @@ typedef enum {
                 `size` for u32 or pred
        |pred    a second output that may be left out
    or is one of `[]` for an address in the instruction's space, `[shared]` or `[global]` for one in
-   another, `[box]` for a tensor map's with coordinates, `label`, `labels` for a list of branch
-   targets, `carry` and
-   `=carry` for the flag that is not written out, and `policy`, present with L2::cache_hint. */
+   another, `[box]` for a tensor map's with coordinates, `[t]` for an address in tensor memory,
+   `label`, `labels` for a list of branch targets, `carry` and `=carry` for the flag that is not
+   written out, and `policy`, present with L2::cache_hint. */
 typedef struct sim_form {
     const char *pattern;
     const char *operands;
@@ -103,7 +103,7 @@ typedef enum {
     SIM_UNKNOWN_NAME
 } sim_match;
 
-/* `shapes` has a letter for each operand: v for a vector of several, and s otherwise. */
+/* `shapes` has a letter for each operand: v for a vector of several, a for an address, else s. */
 sim_match sim_form_match(const char *text, const char *shapes, sim_spelling *spelling);
 
 #endif

@@ -7,7 +7,10 @@
 
 /* Real instructions that the table lacks, so that they are not reported as misspellings. */
 static const char *const not_simulated[] = {"wgmma.mma_async.sp",
-                                            "tcgen05",
+                                            "tcgen05.shift",
+                                            "tcgen05.ld.red",
+                                            "tcgen05.mma.sp",
+                                            "tcgen05.mma.ws",
                                             "barrier.cluster",
                                             "mapa",
                                             "getctarank",
@@ -179,6 +182,8 @@ static void parse_operands(sim_parser *p, sim_instruction *instruction, sim_toke
             sim_parser_expected(p, "the end of the instruction");
         parse_operand(p, &written[i]);
         shapes[i] = written[i].shape == SIM_VECTOR && written[i].count > 1 ? 'v' : 's';
+        if (written[i].shape == SIM_BRACKETED)
+            shapes[i] = 'a';
     }
     instruction->spelling = find_spelling(p, instruction->line, name, shapes);
     instruction->space = instruction->spelling->space;

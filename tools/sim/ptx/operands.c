@@ -16,6 +16,7 @@ typedef struct sim_item {
         SHARED_ADDRESS,
         GLOBAL_ADDRESS,
         BOX,
+        TENSOR_ADDRESS,
         LABEL,
         LABELS,
         CARRY,
@@ -70,6 +71,7 @@ static item read_item(const sim_spelling *s, const char **text)
                                         [SHARED_ADDRESS] = "[shared]",
                                         [GLOBAL_ADDRESS] = "[global]",
                                         [BOX] = "[box]",
+                                        [TENSOR_ADDRESS] = "[t]",
                                         [LABEL] = "label",
                                         [LABELS] = "labels",
                                         [CARRY] = "carry",
@@ -276,6 +278,16 @@ static void bind_box(binder *b, const sim_written *written)
         add(b, false, sim_operand_input(b->p, b->instruction->line, written->terms[i], SIM_S32));
 }
 
+static void bind_tensor_address(binder *b, const sim_written *written)
+{
+    sim_term term = written->terms[0];
+    if (written->count != 1 || term.name.kind == SIM_TOKEN_END || term.number.type != SIM_S64)
+        sim_parser_fail(b->p, b->instruction->line, "expected an address, as in [base+offset]");
+    sim_operand operand = bind_register(b->p, (sim_term){.name = term.name}, SIM_U32, (item){0});
+    operand.offset = (int64_t)term.number.bits;
+    add(b, false, operand);
+}
+
 static sim_type untyped(int bits)
 {
     return bits == 8 ? SIM_B8 : bits == 16 ? SIM_B16 : bits == 32 ? SIM_B32 : SIM_NO_TYPE;
@@ -354,6 +366,9 @@ void sim_operands_bind(sim_parser *p, sim_instruction *instruction, const sim_wr
             break;
         case BOX:
             bind_box(&b, written++);
+            break;
+        case TENSOR_ADDRESS:
+            bind_tensor_address(&b, written++);
             break;
         case VALUES:
         case SIZE:

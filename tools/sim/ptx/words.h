@@ -140,6 +140,27 @@ typedef enum {
     X(V8, "v8", FLAG)                               \
     X(X2, "x2", FLAG)                               \
     X(X4, "x4", FLAG)                               \
+    X(PACK_HALVES, "pack::16b", FLAG)               \
+    X(UNPACK_HALVES, "unpack::16b", FLAG)           \
+    X(128X256B, "128x256b", FLAG)                   \
+    X(TO_ALL_WARPS, "warpx4", FLAG)                 \
+    X(TO_NEIGHBOURS, "warpx2::01_23", FLAG)         \
+    X(TO_ALTERNATES, "warpx2::02_13", FLAG)         \
+    X(FOUR_SCALES, "scale_vec::4X", FLAG)           \
+    X(BLOCK16, "block16", FLAG)                     \
+    X(UE4M3, "ue4m3", FLAG)                         \
+    X(32X32B, "32x32b", MODE)                       \
+    X(16X64B, "16x64b", MODE)                       \
+    X(16X128B, "16x128b", MODE)                     \
+    X(16X256B, "16x256b", MODE)                     \
+    X(16X32BX2, "16x32bx2", MODE)                   \
+    X(KIND_F16, "kind::f16", MODE)                  \
+    X(KIND_TF32, "kind::tf32", MODE)                \
+    X(KIND_I8, "kind::i8", MODE)                    \
+    X(KIND_F8F6F4, "kind::f8f6f4", MODE)            \
+    X(KIND_MXF8F6F4, "kind::mxf8f6f4", MODE)        \
+    X(KIND_MXF4, "kind::mxf4", MODE)                \
+    X(KIND_MXF4NVF4, "kind::mxf4nvf4", MODE)        \
     X(EQ, "eq", MODE)                               \
     X(NE, "ne", MODE)                               \
     X(LT, "lt", MODE)                               \

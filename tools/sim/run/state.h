@@ -140,7 +140,8 @@ typedef struct sim_block {
     sim_stamp *writers;
     sim_stamp *readers;
     sim_stamp *other_readers;
-    struct sim_witness *witnesses; /* of global memory */
+    struct sim_witness *witnesses;    /* of global memory */
+    struct sim_tensor_memory *tensor; /* NULL until it is used */
 } sim_block;
 
 typedef struct sim_launch {
