@@ -111,6 +111,17 @@ bool tw_op_is_view(const tw_op *op)
            op->code == TW_OP_SLICE;
 }
 
+bool tw_op_is_block(const tw_op *op)
+{
+    return op->code == TW_OP_BLOCK_LOAD || op->code == TW_OP_BLOCK_STORE ||
+           op->code == TW_OP_BLOCK_ATOMIC;
+}
+
+tw_value *tw_op_pointer(const tw_op *op)
+{
+    return op->operands[tw_op_is_block(op) ? TW_BLOCK_BASE : TW_ACCESS_POINTER];
+}
+
 bool tw_op_is_volatile(const tw_op *op)
 {
     return op->code == TW_OP_LOAD && op->attributes[0] == TW_LOAD_VOLATILE;

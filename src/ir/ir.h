@@ -108,6 +108,10 @@ bool tw_op_is_volatile(const tw_op *op);
 bool tw_op_is_private_sum(const tw_op *op);
 /* Whether it is an `if`, `for` or `while`. */
 bool tw_op_is_control(const tw_op *op);
+/* Whether it is a descriptor's load, store or atomic. */
+bool tw_op_is_block(const tw_op *op);
+/* The pointers of a load, store or atomic, or the base of a descriptor's. */
+tw_value *tw_op_pointer(const tw_op *op);
 bool tw_opcode_compares(tw_opcode code);
 bool tw_op_has(const tw_op *op, unsigned traits);
 int tw_op_region_count(const tw_op *op);

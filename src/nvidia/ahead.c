@@ -1,5 +1,6 @@
 #include "nvidia/ahead.h"
 
+#include "nvidia/boxes.h"
 #include "nvidia/coalesce.h"
 #include "nvidia/factors.h"
 #include "pass/alias.h"
@@ -23,20 +24,27 @@ static bool collect_writes(finder *f, const tw_region *region)
                 return false;
         /* What an atomic acquires cannot matter if nothing looks at its result. */
         bool is_blind = op->code == TW_OP_ATOMIC && !f->g->use_counts[op->results[0]->id];
-        if (op->code == TW_OP_STORE || is_blind)
-            TW_PUSH(f->g->c, &f->written, op->operands[TW_ACCESS_POINTER]);
+        if (op->code == TW_OP_STORE || is_blind || (tw_op_is_block(op) && tw_op_has(op, TW_WRITES)))
+            TW_PUSH(f->g->c, &f->written, tw_op_pointer(op));
         else if (tw_op_has(op, TW_ORDERS) || tw_op_is_volatile(op))
             return false;
     }
     return true;
 }
 
+static bool may_be_overwritten(const finder *f, const tw_op *load)
+{
+    for (int i = 0; i < f->written.count; i++)
+        if (tw_aliases_may_overlap(f->g->aliases, tw_op_pointer(load), f->written.items[i]))
+            return true;
+    return false;
+}
+
 /* Whether the op may also run for a trip that never comes, given a guard on its loads. */
 static bool can_run_early(const finder *f, const tw_op *op)
 {
-    for (int i = 0; op->code == TW_OP_LOAD && i < f->written.count; i++)
-        if (tw_aliases_may_overlap(f->g->aliases, op->operands[0], f->written.items[i]))
-            return false;
+    if (op->code == TW_OP_LOAD && may_be_overwritten(f, op))
+        return false;
     for (int i = 0; op->code == TW_OP_IF && i < 2; i++)
         TW_EACH_OP (inner, op->regions[i])
             if (!can_run_early(f, inner))
@@ -50,7 +58,7 @@ static bool mark_sources(const finder *f, const tw_op *load, bool *is_needed)
 {
     tw_values pending = {0};
     for (const tw_op *op = load; op;) {
-        if (!can_run_early(f, op))
+        if (op == load ? may_be_overwritten(f, op) : !can_run_early(f, op))
             return false;
         for (int i = 0; i < op->operand_count; i++)
             TW_PUSH(f->g->c, &pending, op->operands[i]);
@@ -135,8 +143,24 @@ static tw_layout reader_of(const finder *f, const tw_op *dot, int side, const tw
     return tw_factor_block_layout(&factor, f->g->thread_bits);
 }
 
+/* The copy engine decides its arrangement. A map that each trip builds has one place only. */
+static bool plan_boxes(const finder *f, const tw_op *load, tw_early_load *early)
+{
+    *early = (tw_early_load){.op = load, .arrangement = tw_box_plan_make(load).arrangement};
+    int side = 0;
+    const tw_op *dot = product_of(load, &side, &(tw_view){0});
+    if (dot && tw_engine_reads_shared(tw_layouts_engine(f->g->layouts, dot))) {
+        tw_dot_plan plan = tw_factors_plan(f->g->layouts, dot, side ? &early->arrangement : NULL);
+        tw_factor factor = tw_factor_of(dot, &plan, side);
+        early->is_read_async = tw_factor_fits(&factor, &early->arrangement);
+    }
+    return tw_block_map_region(load) != f->body;
+}
+
 static bool plan_copy(const finder *f, const tw_op *load, tw_early_load *early)
 {
+    if (load->code != TW_OP_LOAD)
+        return load->code == TW_OP_BLOCK_LOAD && plan_boxes(f, load, early);
     const tw_facts *facts = f->g->facts.hoped;
     tw_type type = load->results[0]->type;
     uint64_t other = 0;
@@ -177,8 +201,9 @@ tw_ahead tw_ahead_find(tw_generator *g, const tw_op *loop)
     /* Backwards, so that a load which others' addresses come from is known as such. */
     TW_EACH_OP_REVERSED (op, f.body) {
         tw_early_load early;
-        if (op->code != TW_OP_LOAD || !(takes_all || is_factor[op->results[0]->id]) ||
-            ahead.is_needed[op->results[0]->id] || !plan_copy(&f, op, &early))
+        if (!tw_op_has(op, TW_READS) || op->result_count != 1 ||
+            !(takes_all || is_factor[op->results[0]->id]) || ahead.is_needed[op->results[0]->id] ||
+            !plan_copy(&f, op, &early))
             continue;
         memcpy(trial, ahead.is_needed, count);
         if (!mark_sources(&f, op, trial))

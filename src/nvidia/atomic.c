@@ -6,10 +6,15 @@ enum {
     BF16_ATOMIC_VERSION = 78
 };
 
-static const char *operation_of(tw_generator *g, const tw_op *op)
+static const char *const names[] = {"add", "min", "max", "and", "or", "xor", "exch"};
+
+const char *tw_gen_atomic_kind(const tw_op *op)
 {
-    static const char *const names[] = {"add", "min", "max", "and", "or", "xor", "exch"};
-    tw_dtype dtype = op->results[0]->type.dtype;
+    return names[op->attributes[0]];
+}
+
+const char *tw_gen_atomic_operation(tw_generator *g, const tw_op *op, tw_dtype dtype)
+{
     int bits = 8 * (int)tw_dtype_size(dtype);
     if (op->code == TW_OP_ATOMIC_CAS)
         return tw_format(g->c, "cas.b%d", bits);
@@ -37,8 +42,9 @@ void tw_gen_atomic(tw_generator *g, const tw_op *op)
     bool is_used = g->use_counts[op->results[0]->id] > 0;
     bool is_blind = !is_used && form.kind != TW_ATOMIC_EXCHANGE &&
                     (form.order == TW_ORDER_RELAXED || form.order == TW_ORDER_RELEASE);
-    const char *name = tw_format(g->c, "%s.%s.%s.global.%s", is_blind ? "red" : "atom",
-                                 orders[form.order], scopes[form.scope], operation_of(g, op));
+    const char *name =
+        tw_format(g->c, "%s.%s.%s.global.%s", is_blind ? "red" : "atom", orders[form.order],
+                  scopes[form.scope], tw_gen_atomic_operation(g, op, dtype));
 
     tw_layout layout = tw_layout_of_access(g->layouts, op);
     const tw_tile *tiles = tw_gen_get_all(g, op->operands, op->operand_count, &layout);

@@ -1,14 +1,14 @@
 /* Follows the touches since the last barrier, and asks for a barrier ahead of one that may meet
    them. That keeps shared memory free of races, and makes a program's accesses to global memory
-   take effect in order although different threads make them. What the async proxy reads needs a
-   proxy fence too, between the writes and that barrier. */
+   take effect in order although different threads make them. Where the later one goes through the
+   async proxy and the earlier did not, a proxy fence is needed too, ahead of that barrier. */
 #include "nvidia/code.h"
 #include "pass/alias.h"
 
 typedef struct {
     const tw_touch *touch;
     bool is_stale;    /* from an earlier trip, in which its pointer had another value */
-    bool is_unfenced; /* a write that the async proxy will read, and no proxy fence has followed */
+    bool is_unfenced; /* the async proxy may meet it, and no proxy fence has followed */
     bool is_ordered;  /* a barrier has followed, so only that fence is still owed */
 } pending_touch;
 
@@ -17,6 +17,7 @@ typedef TW_LIST(pending_touch) pending;
 typedef struct {
     tw_compiler *c;
     const tw_aliases *aliases;
+    TW_LIST(const tw_touch *) by_engine; /* the copy engine's, but for its reads of shared memory */
 } orderer;
 
 static bool shared_touches_meet(const tw_touch *a, const tw_touch *b)
@@ -60,25 +61,30 @@ static void merge(const orderer *o, pending *into, const pending *more)
     }
 }
 
-static bool lacks_fence(pending_touch earlier, const tw_touch *b)
+static bool crosses_proxies(const orderer *o, const tw_touch *a, const tw_touch *b)
 {
-    return earlier.is_unfenced && b->is_async && earlier.touch->shared == b->shared &&
-           shared_touches_meet(earlier.touch, b);
+    if (a->shared && !b->writes && a->shared != b->shared)
+        return false;
+    return b->is_async && may_meet(o, (pending_touch){.touch = a}, b);
 }
 
 static void check_touch(const orderer *o, tw_line *line, const pending *state)
 {
-    for (int i = 0; i < state->count && (line->touch->is_async || !line->needs_barrier); i++) {
-        line->needs_fence |= lacks_fence(state->items[i], line->touch);
-        line->needs_barrier |= line->needs_fence || may_meet(o, state->items[i], line->touch);
+    const tw_touch *touch = line->touch;
+    for (int i = 0; i < state->count && (touch->is_async || !line->needs_barrier); i++) {
+        pending_touch earlier = state->items[i];
+        line->needs_fence |= earlier.is_unfenced && crosses_proxies(o, earlier.touch, touch);
+        line->needs_barrier |= line->needs_fence || may_meet(o, earlier, touch);
     }
+    line->fences_global = line->needs_fence && !touch->shared;
 }
 
 /* One that a barrier has ordered already needs another, after the fence. */
-static void pass_fence(pending *state)
+static void pass_fence(pending *state, bool covers_global)
 {
     for (int i = 0; i < state->count; i++)
-        state->items[i].is_unfenced = state->items[i].is_ordered = false;
+        if (covers_global || state->items[i].touch->shared)
+            state->items[i].is_unfenced = state->items[i].is_ordered = false;
 }
 
 static void pass_barrier(pending *state)
@@ -92,10 +98,12 @@ static void pass_barrier(pending *state)
     state->count = kept;
 }
 
-static pending_touch begin_touch(const tw_touch *touch)
+static pending_touch begin_touch(const orderer *o, const tw_touch *touch)
 {
-    bool is_for_proxy = touch->shared && touch->shared->is_read_async;
-    return (pending_touch){touch, .is_unfenced = is_for_proxy && touch->writes && !touch->is_async};
+    bool is_met = touch->shared && touch->shared->is_read_async && touch->writes;
+    for (int i = 0; i < o->by_engine.count && !is_met; i++)
+        is_met = crosses_proxies(o, touch, o->by_engine.items[i]);
+    return (pending_touch){touch, .is_unfenced = is_met && !touch->is_async};
 }
 
 static void follow(const orderer *o, const tw_block *block, pending *state, bool adds);
@@ -132,16 +140,28 @@ static void follow(const orderer *o, const tw_block *block, pending *state, bool
         if (line->touch && !line->touch->is_late)
             check_touch(o, line, state);
         if (line->needs_fence || line->kind == TW_LINE_PROXY_FENCE)
-            pass_fence(state);
+            pass_fence(state, line->fences_global);
         if (line->needs_barrier || line->kind == TW_LINE_BARRIER)
             pass_barrier(state);
         if (line->touch && adds && !line->touch->claims)
-            TW_PUSH(o->c, state, begin_touch(line->touch));
+            TW_PUSH(o->c, state, begin_touch(o, line->touch));
     }
     merge(o, state, &at_breaks);
 }
 
+static void find_engine_touches(orderer *o, const tw_block *block)
+{
+    TW_EACH_LINE (line, block) {
+        if (line->inner)
+            find_engine_touches(o, line->inner);
+        if (line->touch && line->touch->is_async && (line->touch->writes || !line->touch->shared))
+            TW_PUSH(o->c, &o->by_engine, line->touch);
+    }
+}
+
 void tw_code_order(tw_code *code, const tw_aliases *aliases)
 {
-    follow(&(orderer){code->c, aliases}, code->body, &(pending){0}, true);
+    orderer o = {.c = code->c, .aliases = aliases};
+    find_engine_touches(&o, code->body);
+    follow(&o, code->body, &(pending){0}, true);
 }

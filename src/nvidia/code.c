@@ -275,6 +275,12 @@ void tw_code_verbatim(tw_code *code, tw_line_kind kind, const char *text, tw_reg
     define(code, line, registers, written);
 }
 
+void tw_code_annotate(tw_code *code, const char *comment)
+{
+    tw_line *line = code->block->last;
+    line->text = tw_format(code->c, "%s // %s", line->text, comment);
+}
+
 void tw_code_barrier(tw_code *code)
 {
     tw_code_line(code, TW_LINE_BARRIER, "bar.sync 0");
@@ -287,6 +293,8 @@ void tw_code_proxy_fence(tw_code *code)
 
 void tw_code_touch(tw_code *code, tw_touch touch)
 {
+    if (touch.shared && !touch.is_async)
+        touch.shared->is_touched_by_threads = true;
     append(code, TW_LINE_TOUCH)->touch = TW_COPY_ARRAY(code->c, tw_touch, &touch, 1);
 }
 

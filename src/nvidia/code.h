@@ -53,6 +53,7 @@ typedef struct tw_shared {
     int size;
     int alignment; /* 0 if a vector's will do */
     bool is_read_async;
+    bool is_touched_by_threads; /* and not only through the async proxy */
     int offset;
     int first_use; /* among the touches, in the order of the text; 0 if there is none */
     int last_use;
@@ -88,6 +89,7 @@ typedef struct tw_line {
     bool is_live;
     bool needs_barrier; /* ahead of a touch */
     bool needs_fence;   /* a proxy fence ahead of that */
+    bool fences_global; /* which covers global memory too */
     const char *text;
     tw_reg **uses;
     int use_count;
@@ -143,6 +145,8 @@ void tw_code_line(tw_code *code, tw_line_kind kind, const char *format, ...);
 /* A line of any text. `registers` holds those that it writes, then those that it reads. */
 void tw_code_verbatim(tw_code *code, tw_line_kind kind, const char *text, tw_reg **registers,
                       int written, int count);
+/* Ends the latest line with a comment. */
+void tw_code_annotate(tw_code *code, const char *comment);
 void tw_code_barrier(tw_code *code);
 /* Lets the async proxy see what this thread has written to shared memory. */
 void tw_code_proxy_fence(tw_code *code);

@@ -79,7 +79,8 @@ static void print_block(printer *p, const tw_block *block)
 {
     TW_EACH_LINE (line, block) {
         if (line->needs_fence)
-            print_line(p, line->loc, TW_PROXY_FENCE ";");
+            print_line(p, line->loc,
+                       line->fences_global ? "fence.proxy.async;" : TW_PROXY_FENCE ";");
         if (line->needs_barrier)
             print_line(p, line->loc, "bar.sync 0;");
         if (line->inner)

@@ -1,5 +1,5 @@
 /* Takes the ops in order, and hands each to the file that spells it. */
-#include "nvidia/emit.h"
+#include "nvidia/tma.h"
 
 void tw_gen_need_version(tw_generator *g, int ptx_version)
 {
@@ -90,6 +90,13 @@ static void dispatch(tw_generator *g, const tw_op *op)
     case TW_OP_ATOMIC:
     case TW_OP_ATOMIC_CAS:
         tw_gen_atomic(g, op);
+        break;
+    case TW_OP_BLOCK_LOAD:
+        tw_gen_block_load(g, op);
+        break;
+    case TW_OP_BLOCK_STORE:
+    case TW_OP_BLOCK_ATOMIC:
+        tw_gen_block_store(g, op);
         break;
     case TW_OP_BARRIER:
         if (!g->is_divergent)

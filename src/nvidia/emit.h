@@ -53,6 +53,7 @@ typedef struct tw_generator {
     const struct tw_aliases *aliases;
     const struct tw_addresses *addresses;
     const int *use_counts;
+    struct tw_tma *tma;
     tw_holding *holdings; /* by value id */
 
     bool is_divergent; /* inside scalar code, where threads may take different paths */
@@ -201,6 +202,9 @@ void tw_gen_map(tw_generator *g, const tw_op *op);
 /* The other ops, each in the file of its name or kind. */
 
 void tw_gen_atomic(tw_generator *g, const tw_op *op);
+/* "add", and "add.noftz.f16". Also for a descriptor's atomic. */
+const char *tw_gen_atomic_kind(const tw_op *op);
+const char *tw_gen_atomic_operation(tw_generator *g, const tw_op *op, tw_dtype dtype);
 void tw_gen_reduce(tw_generator *g, const tw_op *op);
 void tw_gen_scan(tw_generator *g, const tw_op *op);
 void tw_gen_dot(tw_generator *g, const tw_op *op);

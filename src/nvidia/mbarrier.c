@@ -6,20 +6,20 @@ enum {
     MBARRIER_BYTES = 8
 };
 
-static tw_reg *is_among_first(tw_generator *g, uint32_t threads)
-{
-    tw_reg *number = tw_code_value(g->code, TW_B32, "mov.u32 %=, %s", "%tid.x");
-    return tw_code_compare(g->code, TW_OP_LT, false, number, tw_code_word(g->code, threads));
-}
-
-tw_reg *tw_gen_is_leader(tw_generator *g)
-{
-    return is_among_first(g, 1);
-}
-
 tw_reg *tw_gen_is_first_warp(tw_generator *g)
 {
-    return g->request->warps == 1 ? tw_code_truth(g->code, true) : is_among_first(g, TW_WARP_SIZE);
+    if (g->request->warps == 1)
+        return tw_code_truth(g->code, true);
+    tw_reg *number = tw_code_value(g->code, TW_B32, "mov.u32 %=, %s", "%tid.x");
+    return tw_code_compare(g->code, TW_OP_LT, false, number, tw_code_word(g->code, TW_WARP_SIZE));
+}
+
+/* A fresh election shows ptxas that one lane runs what follows, so it needs no loop over lanes. */
+tw_reg *tw_gen_is_leader(tw_generator *g)
+{
+    tw_reg *is_elected = tw_code_register(g->code, TW_PREDICATE);
+    tw_code_line(g->code, TW_LINE_REMOVABLE, "elect.sync _|%o, -1", is_elected);
+    return tw_code_and(g->code, is_elected, tw_gen_is_first_warp(g));
 }
 
 tw_reg *tw_gen_lasting_variable(tw_generator *g, tw_reg *first)
@@ -40,9 +40,10 @@ tw_mbarriers tw_mbarriers_new(tw_generator *g, int count, int arrivals)
     tw_block *current = code->block;
     code->block = code->start;
     tw_code_touch(code, (tw_touch){.shared = ring.shared, .writes = true});
+    tw_reg *leads = tw_gen_is_leader(g);
     for (int i = 0; i < count; i++)
-        tw_code_line(code, TW_LINE_EFFECT, "%gmbarrier.init.shared::cta.b64 [%r+%d], %d",
-                     tw_gen_is_leader(g), ring.shared->base, i * MBARRIER_BYTES, arrivals);
+        tw_code_line(code, TW_LINE_EFFECT, "%gmbarrier.init.shared::cta.b64 [%r+%d], %d", leads,
+                     ring.shared->base, i * MBARRIER_BYTES, arrivals);
     code->block = current;
     return ring;
 }

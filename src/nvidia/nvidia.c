@@ -5,6 +5,7 @@
 #include "nvidia/emit.h"
 #include "nvidia/prepare.h"
 #include "nvidia/remarks.h"
+#include "nvidia/tma.h"
 #include "pass/address.h"
 #include "pass/alias.h"
 
@@ -30,7 +31,8 @@ static tw_function *lower(tw_compiler *c, tw_function *kernel, const tw_nvidia_r
     if (request->chip->features & TW_CHIP_FP8_CASTS)
         expansion.converted |= 1U << TW_F8E4NV | 1U << TW_F8E5;
     bool verify = request->verify;
-    kernel = tw_pass_checked(c, tw_pass_spell_blocks(c, kernel), "spell blocks", verify);
+    kernel = tw_pass_checked(c, tw_nvidia_keep_boxes(c, kernel, request->chip->features),
+                             "spell blocks", verify);
     kernel = tw_pass_checked(c, tw_nvidia_pad(c, kernel), "pad", verify);
     kernel = tw_pass_checked(c, tw_nvidia_prepare(c, kernel, request), "prepare", verify);
     return tw_pass_checked(c, tw_pass_expand(c, kernel, &expansion), "expand", verify);
@@ -72,6 +74,7 @@ static int64_t emit_kernel(tw_generator *g, const tw_function *kernel)
     g->code = TW_NEW(g->c, tw_code);
     *g->code = tw_code_begin(g->c);
     g->holdings = TW_NEW_ARRAY(g->c, tw_holding, kernel->value_count);
+    g->tma = TW_NEW(g->c, tw_tma);
     g->guard = tw_code_truth(g->code, true);
     const tw_values *arguments = &kernel->body->arguments;
     for (int i = 0; i < arguments->count; i++)
@@ -82,6 +85,7 @@ static int64_t emit_kernel(tw_generator *g, const tw_function *kernel)
         g->failed = tw_code_variable(g->code, tw_code_truth(g->code, false));
     }
     tw_gen_emit_region(g, kernel->body);
+    tw_gen_release_maps(g);
     return tw_code_allocate(g->code);
 }
 
@@ -95,6 +99,7 @@ static void print_signature(tw_text *out, const tw_generator *g, const tw_functi
         tw_text_printf(out, "%s\n\t.param .u%d $p%d", i ? "," : "", 8 * (int)tw_dtype_size(dtype),
                        i);
     }
+    tw_gen_print_map_parameters(g, out);
     tw_text_printf(out, "\n)\n.reqntid %d\n", TW_WARP_SIZE * g->request->warps);
     if (g->request->max_registers)
         tw_text_printf(out, ".maxnreg %d\n", g->request->max_registers);
@@ -169,10 +174,18 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
     if (!complete.shared_limit)
         complete.shared_limit = request->chip->shared_bytes;
     request = &complete;
-    kernel = lower(c, kernel, request);
+    tw_function *given = kernel;
+    kernel = lower(c, given, request);
     int limit = request->shared_limit;
     tw_generator g;
     int64_t shared_bytes = emit_to_fit(c, kernel, request, &g);
+    /* Tiles that pass through shared memory only for the copy engine's sake need not. */
+    tw_chip without_engine = tw_chip_without(request->chip, TW_CHIP_TMA);
+    if (shared_bytes > limit && g.features_used & TW_CHIP_TMA) {
+        complete.chip = &without_engine;
+        kernel = lower(c, given, request);
+        shared_bytes = emit_to_fit(c, kernel, request, &g);
+    }
     tw_chip plainer = tw_chip_without(request->chip, READS_SHARED_OPERANDS);
     if (shared_bytes > limit && g.features_used & READS_SHARED_OPERANDS) {
         complete.chip = &plainer;
@@ -198,6 +211,9 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
         .features_used = g.features_used,
         .shared_bytes = (int)shared_bytes,
         .stages = request->stages < g.most_stages ? request->stages : g.most_stages,
+        .maps = g.tma->recipes.items,
+        .map_count = g.tma->recipes.count,
+        .builds_maps = g.tma->slot != NULL,
         .asserts = g.fault != NULL,
         .prints = g.print_bytes > 0,
         .layouts_text = tw_text_string(&layouts),

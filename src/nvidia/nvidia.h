@@ -2,6 +2,7 @@
 #ifndef TW_NVIDIA_NVIDIA_H
 #define TW_NVIDIA_NVIDIA_H
 
+#include "device/cuda_abi.h"
 #include "device/image.h"
 #include "nvidia/chips.h"
 #include "pass/pass.h"
@@ -28,7 +29,10 @@ typedef struct tw_nvidia_output {
     int ptx_version; /* the lowest that serves: 80 for 8.0 */
     unsigned features_used;
     int shared_bytes;
-    int stages;   /* fewer than asked for, if those did not fit */
+    int stages; /* fewer than asked for, if those did not fit */
+    const tw_map_recipe *maps;
+    int map_count;
+    bool builds_maps;
     bool asserts; /* it takes a tw_cuda_fault */
     bool prints;
     const char *layouts_text;

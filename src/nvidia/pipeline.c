@@ -3,10 +3,14 @@
    values have second copies, which run n - 1 trips ahead.
 
    Products that stay in flight are still reading that slot when the trip starts. The refill then
-   comes last in the trip, after a wait for them and a second barrier. */
+   comes last in the trip, after a wait for them and a second barrier.
+
+   Block loads go to the copy engine. Every thread waits for them on the slot's mbarrier, so they
+   need only the barrier ahead of the refill. */
 #include "nvidia/pipeline.h"
 
 #include "nvidia/flights.h"
+#include "nvidia/tma.h"
 
 enum {
     MAX_STAGES = 16,
@@ -22,6 +26,9 @@ struct tw_pipeline {
     tw_tile *state;    /* one for each of the body's arguments; empty if it is not needed */
     tw_reg *read_slot;
     tw_reg *write_slot;
+    tw_line *refill_fence;
+    bool has_copies;   /* by cp.async */
+    tw_box_ring boxes; /* for the block loads, if there are any */
 };
 
 static int slot_bytes(const tw_pipeline *p)
@@ -66,15 +73,23 @@ static tw_tile *start_copies(tw_generator *g, const tw_pipeline *p, tw_reg *exis
     TW_EACH_OP (op, body)
         if (is_needed(p, op))
             tw_gen_emit_op(g, op);
+    tw_box_load *boxes = TW_NEW_ARRAY(g->c, tw_box_load, p->ahead.loads.count);
+    int box_count = 0;
     for (int i = p->ahead.loads.count - 1; i >= 0; i--) {
         const tw_early_load *load = &p->ahead.loads.items[i];
         tw_staged staged = slot_of(g, p, i, slot);
         g->code->loc = load->op->loc;
-        tw_gen_copy(g, load->op, &load->layout, &staged);
+        if (tw_op_is_block(load->op))
+            boxes[box_count++] = (tw_box_load){load->op, staged};
+        else
+            tw_gen_copy(g, load->op, &load->layout, &staged);
     }
+    if (box_count)
+        tw_gen_start_loads(g, boxes, box_count, &p->boxes, slot);
     g->guard = outer_guard;
     g->code->loc = p->loop->loc;
-    tw_code_line(g->code, TW_LINE_EFFECT, "cp.async.commit_group");
+    if (p->has_copies)
+        tw_code_line(g->code, TW_LINE_EFFECT, "cp.async.commit_group");
 
     TW_INVARIANT(g->c, p->state[0].regs); /* the counter always runs ahead */
     tw_tile *next = TW_NEW_ARRAY(g->c, tw_tile, body->arguments.count);
@@ -126,7 +141,12 @@ static void fill_first_slots(tw_generator *g, tw_pipeline *p, tw_reg *trips)
     }
     /* An earlier run of this loop may still be reading. */
     for (int i = 0; i < p->ahead.loads.count; i++)
-        tw_code_touch(g->code, (tw_touch){.shared = p->rings[i], .writes = true, .claims = true});
+        if (tw_op_is_block(p->ahead.loads.items[i].op))
+            tw_gen_claim_for_load(g, p->ahead.loads.items[i].op, p->rings[i]);
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        if (!tw_op_is_block(p->ahead.loads.items[i].op))
+            tw_code_touch(g->code,
+                          (tw_touch){.shared = p->rings[i], .writes = true, .claims = true});
     for (int trip = 0; trip < p->slots - 1; trip++)
         p->state = start_copies(g, p, has_more_than(g, trips, trip),
                                 tw_code_word(g->code, (uint32_t)trip));
@@ -160,19 +180,52 @@ tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips
         const tw_arrangement *arrangement = &p->ahead.loads.items[i].arrangement;
         p->rings[i] = tw_code_shared(g->code, arrangement->size * p->slots);
         p->rings[i]->alignment = arrangement->alignment;
+        if (!tw_op_is_block(p->ahead.loads.items[i].op))
+            p->has_copies = true;
+        else if (!p->boxes.phases)
+            p->boxes = tw_box_ring_new(g, p->slots, loop->regions[0]);
     }
     fill_first_slots(g, p, trips);
+    if (p->boxes.phases && p->flights.outlasting && !p->has_copies)
+        tw_mbarriers_publish(g, &p->boxes.mbarriers);
     p->read_slot = tw_code_variable(g->code, tw_code_word(g->code, 0));
     p->write_slot = tw_code_variable(g->code, tw_code_word(g->code, (uint32_t)p->slots - 1));
     return p;
 }
 
-static void wait_for_copies(tw_generator *g, const tw_pipeline *p, int groups_left)
+/* The engine may overwrite what threads have read only after a fence. Whether they read any slot
+   is known once the body has been written. */
+static void free_slot(tw_generator *g, tw_pipeline *p)
+{
+    if (p->boxes.phases) {
+        tw_code_proxy_fence(g->code);
+        p->refill_fence = g->code->block->last;
+    }
+    tw_code_barrier(g->code);
+}
+
+static void drop_idle_fence(const tw_pipeline *p)
+{
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        if (tw_op_is_block(p->ahead.loads.items[i].op) && p->rings[i]->is_touched_by_threads)
+            return;
+    if (p->refill_fence)
+        p->refill_fence->kind = TW_LINE_REMOVABLE;
+}
+
+static void wait_for_copies(tw_generator *g, tw_pipeline *p, int groups_left)
 {
     tw_code_line(g->code, TW_LINE_EFFECT, "cp.async.wait_group %d", groups_left);
-    if (is_read_async(p))
+    bool has_fence = false;
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        has_fence |=
+            p->ahead.loads.items[i].is_read_async && !tw_op_is_block(p->ahead.loads.items[i].op);
+    if (has_fence)
         tw_code_proxy_fence(g->code);
-    tw_code_barrier(g->code);
+    if (has_fence || p->flights.outlasting || p->slots == 1)
+        tw_code_barrier(g->code);
+    else
+        free_slot(g, p);
 }
 
 /* Refills the slot that the trip before this one read. */
@@ -205,14 +258,16 @@ void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *p, const tw_tile *vari
     p->flights.variables = variables;
     g->flights = &p->flights;
 
-    if (p->slots > 1)
+    if (p->has_copies && p->slots > 1)
         wait_for_copies(g, p, p->slots - 2);
-    else
-        tw_code_barrier(g->code);
+    else if (!p->flights.outlasting)
+        free_slot(g, p);
     if (!p->flights.outlasting)
         refill(g, p, remaining, updates);
-    if (p->slots == 1)
+    if (p->has_copies && p->slots == 1)
         wait_for_copies(g, p, 0);
+    if (p->boxes.phases)
+        tw_gen_await_loads(g, &p->boxes, p->read_slot);
 }
 
 void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_updates *updates)
@@ -222,18 +277,20 @@ void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw
         return;
     if (!p->flights.has_wait)
         tw_gen_wait_for_wgmma(g, p->flights.outlasting);
-    tw_code_barrier(g->code);
+    free_slot(g, p);
     refill(g, p, remaining, updates);
 }
 
 void tw_pipeline_finish(tw_generator *g, const tw_pipeline *p)
 {
+    drop_idle_fence(p);
     if (!p->flights.outlasting)
         return;
     tw_gen_wait_for_wgmma(g, 0);
     /* The barriers that they were in flight across did not end their reading. */
     for (int i = 0; i < p->flights.factors.count; i++)
         tw_code_touch(g->code, (tw_touch){.shared = p->flights.factors.items[i].staged->shared,
+                                          .is_async = true,
                                           .is_late = true});
 }
 

@@ -50,6 +50,8 @@ static void remark_on_region(const tw_generator *g, const tw_region *region, tw_
     TW_EACH_OP (op, region) {
         for (int i = 0; tw_op_is_control(op) && i < tw_op_region_count(op); i++)
             remark_on_region(g, op->regions[i], remarks);
+        if (tw_op_is_block(op))
+            tw_remark_on(g->c, remarks, op, "by the copy engine, where it is aligned to 16 bytes");
         bool is_access = op->code == TW_OP_LOAD || op->code == TW_OP_STORE ||
                          op->code == TW_OP_ATOMIC || op->code == TW_OP_ATOMIC_CAS;
         if (!is_access || tw_type_count(op->operands[TW_ACCESS_POINTER]->type) == 1)

@@ -93,9 +93,9 @@ static void flow_through_plain(tw_aliases *a, const tw_op *op)
 {
     bool accesses = tw_op_has(op, TW_READS | TW_WRITES);
     if (tw_op_has(op, TW_READS))
-        unite(a, a->read, op->operands[TW_ACCESS_POINTER]);
+        unite(a, a->read, tw_op_pointer(op));
     if (tw_op_has(op, TW_WRITES)) {
-        unite(a, a->written, op->operands[TW_ACCESS_POINTER]);
+        unite(a, a->written, tw_op_pointer(op));
         unite(a, a->escaped, op->operands[TW_ACCESS_VALUE]);
     }
     if (op->result_count == 0)

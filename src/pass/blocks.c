@@ -57,10 +57,16 @@ static void append_atomic(tw_builder *b, tw_value *const *access, int64_t kind)
     tw_ir_append(b, &spec);
 }
 
+typedef struct {
+    tw_block_keeper *keeps;
+    void *data;
+} exceptions;
+
 static void visit(tw_rewriter *r, const tw_op *op)
 {
     bool loads = op->code == TW_OP_BLOCK_LOAD;
-    if (!loads && op->code != TW_OP_BLOCK_STORE && op->code != TW_OP_BLOCK_ATOMIC) {
+    const exceptions *kept = r->state;
+    if (!tw_op_is_block(op) || (kept->keeps && kept->keeps(op, kept->data))) {
         tw_rewrite_copy(r, op);
         return;
     }
@@ -80,8 +86,14 @@ static void visit(tw_rewriter *r, const tw_op *op)
 
 tw_function *tw_pass_spell_blocks(tw_compiler *c, tw_function *kernel)
 {
+    return tw_pass_spell_blocks_except(c, kernel, NULL, NULL);
+}
+
+tw_function *tw_pass_spell_blocks_except(tw_compiler *c, tw_function *kernel,
+                                         tw_block_keeper *keeps, void *data)
+{
     bool is_needed = tw_region_has_op(kernel->body, TW_OP_BLOCK_LOAD) ||
                      tw_region_has_op(kernel->body, TW_OP_BLOCK_STORE) ||
                      tw_region_has_op(kernel->body, TW_OP_BLOCK_ATOMIC);
-    return is_needed ? tw_rewrite(c, kernel, visit, NULL) : kernel;
+    return is_needed ? tw_rewrite(c, kernel, visit, &(exceptions){keeps, data}) : kernel;
 }

@@ -27,8 +27,12 @@ tw_function *tw_pass_carry_drift(tw_compiler *c, const tw_function *kernel);
 tw_function *tw_pass_fuse_products(tw_compiler *c, const tw_function *kernel, bool form_fma);
 
 /* For a target with no copy engine: turns block ops into masked loads, stores and atomics. The
-   address and alias analyses know only those. Returns `kernel` itself if it has no block op. */
+   address analysis knows only those. Returns `kernel` itself if it has no block op. */
 tw_function *tw_pass_spell_blocks(tw_compiler *c, tw_function *kernel);
+/* The same for a target that has one, and takes the ops for which `keeps` is true. */
+typedef bool tw_block_keeper(const tw_op *op, void *data);
+tw_function *tw_pass_spell_blocks_except(tw_compiler *c, tw_function *kernel,
+                                         tw_block_keeper *keeps, void *data);
 
 /* For a target that does not run PTX: turns inline assembly into ordinary ops, or refuses it.
    Returns `kernel` itself if it has none. */

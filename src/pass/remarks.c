@@ -10,10 +10,14 @@ static int line_of(const tw_loc *loc)
 
 void tw_remark_on(tw_compiler *c, tw_remarks *remarks, const tw_op *access, const char *what)
 {
+    const tw_value *moved =
+        access->result_count
+            ? access->results[0]
+            : access->operands[tw_op_is_block(access) ? TW_BLOCK_VALUE : TW_ACCESS_VALUE];
     tw_remark remark = {
         access->loc,
-        tw_format(c, "%s of %s: %s", tw_op_table[access->code].name,
-                  tw_type_text(c, access->operands[TW_ACCESS_VALUE]->type), what),
+        tw_format(c, "%s of %s: %s", tw_op_table[access->code].name, tw_type_text(c, moved->type),
+                  what),
     };
     TW_PUSH(c, remarks, remark);
     int at = remarks->count - 1;

@@ -4,6 +4,7 @@
 #define TW_DEVICE_CUDA_API_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 /* The driver's enums are all passed as `unsigned`. */
 typedef unsigned tw_cu_result;
@@ -19,8 +20,13 @@ typedef struct CUuuid_st tw_cu_uuid;
 typedef struct CUipcMemHandle_st tw_cu_shared;
 typedef struct CUmemLocation_st tw_cu_location;
 typedef struct CUgraphExecUpdateResultInfo_st tw_cu_update;
+typedef struct CUtensorMap_st tw_cu_map;
 
 #ifndef CUDA_VERSION
+struct CUtensorMap_st {
+    _Alignas(128) uint64_t opaque[16];
+};
+
 struct CUuuid_st {
     char bytes[16];
 };
@@ -40,7 +46,8 @@ struct CUgraphExecUpdateResultInfo_st {
 };
 #endif
 _Static_assert(sizeof(tw_cu_uuid) == 16 && sizeof(tw_cu_shared) == 64 &&
-                   sizeof(tw_cu_location) == 8 && sizeof(tw_cu_update) == 24,
+                   sizeof(tw_cu_location) == 8 && sizeof(tw_cu_update) == 24 &&
+                   sizeof(tw_cu_map) == 128,
                "the driver's structs");
 
 /* clang-format off */
@@ -86,6 +93,8 @@ _Static_assert(sizeof(tw_cu_uuid) == 16 && sizeof(tw_cu_shared) == 64 &&
     X(FIRST_ADVICE,         CU_MEM_ADVISE_SET_READ_MOSTLY,                         1)              \
     X(STREAM_NON_BLOCKING,  CU_STREAM_NON_BLOCKING,                                1)              \
     X(EVENT_UNTIMED,        CU_EVENT_DISABLE_TIMING,                               2)              \
+    X(MAP_BF16,             CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,                      9)              \
+    X(MAP_FETCH_128,        CU_TENSOR_MAP_L2_PROMOTION_L2_128B,                    2)              \
     X(NOT_CAPTURING,        CU_STREAM_CAPTURE_STATUS_NONE,                         0)              \
     X(CAPTURE_RELAXED,      CU_STREAM_CAPTURE_MODE_RELAXED,                        2)
 
@@ -149,6 +158,10 @@ _Static_assert(sizeof(tw_cu_uuid) == 16 && sizeof(tw_cu_shared) == 64 &&
     X(copy_peer,          cuMemcpyPeerAsync,           (tw_cu_address, tw_cu_context,              \
                                                         tw_cu_address, tw_cu_context, size_t,      \
                                                         tw_cu_stream))                             \
+    X(map_encode,         cuTensorMapEncodeTiled,      (tw_cu_map *, unsigned, unsigned, void *,   \
+                                                        const uint64_t *, const uint64_t *,        \
+                                                        const unsigned *, const unsigned *,        \
+                                                        unsigned, unsigned, unsigned, unsigned))   \
     X(stream_create,      cuStreamCreateWithPriority,  (tw_cu_stream *, unsigned, int))            \
     X(stream_destroy,     cuStreamDestroy_v2,          (tw_cu_stream))                             \
     X(stream_context,     cuStreamGetCtx,              (tw_cu_stream, tw_cu_context *))            \

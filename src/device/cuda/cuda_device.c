@@ -2,12 +2,14 @@
    then it is waited for, so that a failure is reported by the call that caused it. */
 #include "device/cuda/faults.h"
 #include "device/cuda/gpu.h"
+#include "device/cuda/maps.h"
 #include "device/cuda/module.h"
 
 #include <tilewright/kernel.h>
 
 enum {
-    MAX_GRID_YZ = 65535
+    MAX_GRID_YZ = 65535,
+    OTHER_PARAMETERS = 3 /* the fault, which maps are usable, and the workspace */
 };
 
 typedef struct {
@@ -24,10 +26,17 @@ static tw_status submit(const submission *s, tw_cuda_fault *fault)
     const tw_cuda_driver *driver = s->module->gpu->driver;
     const tw_cuda_code *code = tw_cuda_program_code(s->program);
     int count = s->program->image.parameter_count;
-    void *parameters[TW_MAX_ARGUMENTS + 1];
+    void *parameters[TW_MAX_ARGUMENTS + TW_MAX_HOST_MAPS + OTHER_PARAMETERS];
     for (int i = 0; i < count; i++)
         parameters[i] = (void *)&s->arguments[i];
     parameters[count] = &fault;
+    tw_launch_maps maps;
+    if (code->map_count || code->builds_maps) {
+        tw_status status = tw_maps_prepare(s->module->gpu, code, s->arguments, &maps,
+                                           parameters + count + code->asserts);
+        if (status != TW_OK)
+            return status;
+    }
 
     unsigned x = (unsigned)s->grid[0];
     unsigned y = (unsigned)s->grid[1];

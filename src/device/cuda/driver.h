@@ -26,7 +26,8 @@ typedef struct tw_gpu {
     char chip[16];                  /* "sm_80" */
     _Atomic(tw_cu_context) context; /* the primary one, retained on first use */
     _Atomic(struct tw_fault_records *) faults;
-    atomic_uint resets; /* each destroys all that the context held */
+    _Atomic(tw_cu_address) workspace; /* for tensor maps; 0 until a kernel needs it */
+    atomic_uint resets;               /* each destroys all that the context held */
     /* The chip's features that have had their self-check, and those that failed it. */
     atomic_uint paths_checked;
     atomic_uint paths_wrong;

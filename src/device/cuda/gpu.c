@@ -93,6 +93,7 @@ tw_status tw_gpu_reset(tw_gpu *gpu)
     /* Retaining the context again is what starts it. */
     atomic_store(&gpu->context, NULL);
     atomic_store(&gpu->faults, NULL);
+    atomic_store(&gpu->workspace, 0);
     for (tw_gpu *other = driver->gpus; other < driver->gpus + driver->gpu_count; other++) {
         uint64_t kept = other == gpu ? 0 : ~(UINT64_C(1) << gpu->ordinal);
         atomic_fetch_and(&other->peers_asked, kept);

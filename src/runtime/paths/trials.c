@@ -47,7 +47,7 @@ static const trial trials[] = {
     {ANY_UNIT,                      TW_I8,     TW_I32, true,  "pointers"},
     {PATH(MMA_FP8) | ASYNCHRONOUS,  TW_F8E4NV, TW_F32, true,  "pointers"},
     {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  "scaled"},
-    {PATH(TMA),                     TW_F16,    TW_F16, false, "host"},
+    {PATH(TMA) | PATH(STMATRIX),    TW_F16,    TW_F16, false, "host"},
     {PATH(TMA),                     TW_BF16,   TW_F32, true,  "device"},
     {PATH(GATHER),                  TW_F16,    TW_F16, true,  "gather"},
     {PATH(SPECIALISE),              TW_F16,    TW_F16, true,  "specialised"},
