@@ -2,6 +2,7 @@
 
 #include "array/library.h"
 #include "array/routine.h"
+#include "array/tape/tape.h"
 #include "array/tensor/cutensor_plans.h"
 
 typedef struct job {
@@ -34,7 +35,8 @@ static int type_of(tw_dtype dtype)
 tw_status tw_cutensor_open(int device, tw_dtype dtype, bool *is_open)
 {
     *is_open = false;
-    if (!tw_library_runs_on_gpu(device) || type_of(dtype) < 0)
+    /* A tape can follow the products of matrices that take its place. */
+    if (!tw_library_runs_on_gpu(device) || type_of(dtype) < 0 || tw_tape_waiting())
         return TW_OK;
     tw_status status = tw_vendor_open(&tw_cutensor_vendor);
     *is_open = status == TW_OK;
