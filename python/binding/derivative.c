@@ -31,39 +31,47 @@ bool twp_admit_relaunch(PyObject *const *args, Py_ssize_t count)
 
 /* ---- Uses ---- */
 
-typedef struct use_list {
-    const twp_kernel *kernel;
-    PyObject *list; /* NULL after a failure */
-} use_list;
+enum {
+    READS = 1,
+    WRITES = 2
+};
 
-static void list_use(void *data, size_t parameter, const tw_arg *buffer, bool is_read,
+typedef struct use_table {
+    const twp_kernel *kernel;
+    PyObject *dict; /* NULL after a failure */
+} use_table;
+
+static void note_use(void *data, size_t parameter, const tw_arg *buffer, bool is_read,
                      bool is_written)
 {
-    use_list *uses = data;
-    if (!uses->list)
+    use_table *uses = data;
+    if (!uses->dict)
         return;
     PyObject *name = PyTuple_GetItem(uses->kernel->names, (Py_ssize_t)parameter);
     long long address = buffer->kind == TW_ARG_BUFFER ? (intptr_t)buffer->as.buffer.data : -1;
-    PyObject *use = Py_BuildValue("(OL)NN", name, address, PyBool_FromLong(is_read),
-                                  PyBool_FromLong(is_written));
-    if (!use || PyList_Append(uses->list, use) < 0)
-        Py_CLEAR(uses->list);
+    PyObject *place = Py_BuildValue("(OL)", name, address);
+    PyObject *before = place ? PyDict_GetItem(uses->dict, place) : NULL;
+    long bits = (before ? PyLong_AsLong(before) : 0) | is_read * READS | is_written * WRITES;
+    PyObject *use = place ? PyLong_FromLong(bits) : NULL;
+    if (!use || PyDict_SetItem(uses->dict, place, use) < 0)
+        Py_CLEAR(uses->dict);
+    Py_XDECREF(place);
     Py_XDECREF(use);
 }
 
 static PyObject *list_uses(twp_kernel *kernel, const tw_call *call, PyObject *Py_UNUSED(details))
 {
-    use_list uses = {kernel, PyList_New(0)};
-    if (uses.list && tw_kernel_uses(kernel->kernel, call, list_use, &uses) != TW_OK) {
-        Py_XDECREF(uses.list);
+    use_table uses = {kernel, PyDict_New()};
+    if (uses.dict && tw_kernel_uses(kernel->kernel, call, note_use, &uses) != TW_OK) {
+        Py_XDECREF(uses.dict);
         return twp_raise();
     }
     return Py_BuildValue("O(LLL)N", kernel, (long long)call->grid[0], (long long)call->grid[1],
-                         (long long)call->grid[2], uses.list);
+                         (long long)call->grid[2], uses.dict);
 }
 
-/* find_uses(function, grid, None, *args, **kwargs) gives the Kernel, the grid, and a list of
-   ((parameter's name, address), is read, is written). */
+/* find_uses(function, grid, None, *args, **kwargs) gives the Kernel, the grid, and a dict from
+   (parameter's name, address) to the bits above. */
 static PyObject *find_uses(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssize_t count,
                            PyObject *keywords)
 {

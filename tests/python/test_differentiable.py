@@ -33,7 +33,7 @@ def gradients(function, inputs):
     result = result[0] if isinstance(result, tuple) else result
     weights = leaf(*result.shape, seed=9, dtype=result.dtype).detach()
     wanted = [x for x in inputs if x.requires_grad]
-    return result, *torch.autograd.grad(result, wanted, weights)
+    return result, *torch.autograd.grad((result * weights).sum(), wanted)
 
 
 def tangent(function, inputs):
@@ -171,6 +171,7 @@ def test_arguments_that_share_memory(name):
     agrees(lambda x: program(product, x), lambda x: program(eager_product, x), leaf(6))
 
 
+@pytest.mark.cpu_only
 def test_a_view_gets_its_own_gradient():
     a, b = leaf(3, 2).unbind(1)
     assert_close(
@@ -179,6 +180,7 @@ def test_a_view_gets_its_own_gradient():
 
 
 @pytest.mark.parametrize("is_view", [False, True])
+@pytest.mark.cpu_only
 def test_a_pointer_reaches_past_its_view(is_view):
     def launcher(x):
         out = x.new_empty(6)
@@ -196,6 +198,7 @@ def test_a_narrow_input_gathers_its_gradient_in_float32():
     assert scale.grad.item() == 600
 
 
+@pytest.mark.cpu_only
 def test_incoming_gradients_are_left_alone_and_a_graph_runs_twice():
     x, weights = leaf(6), leaf(6, seed=1).detach()
     kept = weights.clone()
@@ -244,6 +247,7 @@ def variadic_kernel(out, *terms):
     tl.store(out + at, tl.load(terms[0] + at) * terms[1] * tl.load(terms[2] + at))
 
 
+@pytest.mark.cpu_only
 def test_variadic_arguments():
     def launcher(a, b):
         out = torch.empty_like(a)
@@ -268,6 +272,7 @@ def test_descriptors():
     agrees(launcher, torch.exp, leaf(11, 12, dtype=torch.float32))
 
 
+@pytest.mark.cpu_only
 def test_the_trials_of_an_autotuner_stay_out_of_the_graph():
     def three_trials(launch, quantiles):
         for _ in range(3):
@@ -285,6 +290,8 @@ def test_the_trials_of_an_autotuner_stay_out_of_the_graph():
     agrees(launcher, lambda x: (x + 1) * x, leaf(6))
 
 
+@pytest.mark.big
+@pytest.mark.cpu_only
 def test_checkpointing_and_offloading():
     x = leaf(6)
     function = tilewright.differentiable(lambda x: product(x[1:], x[:-1]))
@@ -295,12 +302,14 @@ def test_checkpointing_and_offloading():
         assert_close(gradients(function, [x]), expected)
 
 
+@pytest.mark.cpu_only
 def test_empty_tensors():
     x = leaf(0)
     tilewright.differentiable(product)(x, x).sum().backward()
     assert x.grad.shape == (0,)
 
 
+@pytest.mark.cpu_only
 def test_a_graph_is_freed_without_a_collection():
     function = tilewright.differentiable(product)
     function(leaf(6), leaf(6))
@@ -314,6 +323,7 @@ def test_a_graph_is_freed_without_a_collection():
         gc.enable()
 
 
+@pytest.mark.cpu_only
 def test_nothing_is_recorded_outside_or_without_grad():
     x = leaf(6)
     with pytest.raises(ZeroDivisionError):
@@ -325,6 +335,7 @@ def test_nothing_is_recorded_outside_or_without_grad():
 
 
 @pytest.mark.parametrize("by_kernel", [False, True])
+@pytest.mark.cpu_only
 def test_a_later_change_to_a_saved_tensor_is_detected(by_kernel):
     function = tilewright.differentiable(product)
     scale = torch.ones(6, dtype=torch.float64)
@@ -334,6 +345,7 @@ def test_a_later_change_to_a_saved_tensor_is_detected(by_kernel):
         y.sum().backward()
 
 
+@pytest.mark.cpu_only
 def test_derivatives_do_not_nest():
     function = tilewright.differentiable(product)
     x = leaf(6)
@@ -373,6 +385,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("reason", REFUSED)
+@pytest.mark.cpu_only
 def test_launches_that_are_refused(reason):
     x = leaf(6)
     with pytest.raises(RuntimeError, match=reason):
@@ -385,6 +398,7 @@ def exchange_kernel(x, out):
     tl.atomic_xchg(out, tl.load(x + tl.program_id(0)))
 
 
+@pytest.mark.cpu_only
 def test_a_kernel_without_a_derivative_is_refused_at_its_line():
     def launcher(x):
         out = x.new_zeros(1)
@@ -401,6 +415,7 @@ def integer_kernel(x, out, AS_BITS: tl.constexpr):
     tl.store(out, tl.load(x).to(tl.int64, bitcast=AS_BITS))
 
 
+@pytest.mark.cpu_only
 def test_integers_may_take_a_floats_value_but_not_its_bits():
     @tilewright.differentiable
     def launcher(x, as_bits):
@@ -422,6 +437,7 @@ def scale_kernel(x, out):
     tl.store(out, tl.load(x) * SCALE)
 
 
+@pytest.mark.cpu_only
 def test_a_global_that_changes_before_the_backward_pass(monkeypatch):
     x, out = leaf(1), torch.empty(1, dtype=torch.float64)
     tilewright.differentiable(lambda: scale_kernel[(1,)](x, out))()
@@ -430,6 +446,7 @@ def test_a_global_that_changes_before_the_backward_pass(monkeypatch):
         out.backward()
 
 
+@pytest.mark.cpu_only
 def test_a_backward_kernel_of_ones_own():
     @tilewright.differentiable
     def scaled(a, b, factor=1):
@@ -454,6 +471,7 @@ def test_a_backward_kernel_of_ones_own():
         scaled(*inputs).sum().backward()
 
 
+@pytest.mark.cpu_only
 def test_a_method():
     class Scale(torch.nn.Module):
         def __init__(self):

@@ -1,7 +1,7 @@
 """A launch's arguments with the tensors taken out, so that others can be put in their places."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import torch
@@ -11,23 +11,28 @@ from ..runtime._tensors import TensorWrapper
 from ..runtime.jit import JITFunction
 from ..tools.tensor_descriptor import TensorDescriptor
 
-_NUMBERS = (int, float, bool)
+_NUMBERS = frozenset((int, float, bool, type(None)))
+_SEQUENCES = (tuple, list)
 
 
 class _Slot(int):
     """Stands for the tensor with this index."""
 
 
-def tensors_in(values: Iterable[object]) -> Iterator[torch.Tensor]:
+def tensors_in(values: Iterable[Any]) -> list[torch.Tensor]:
+    found = []
     for value in values:
+        if type(value) in _NUMBERS:
+            continue
         if isinstance(value, torch.Tensor):
-            yield value
-        elif isinstance(value, tuple | list):
-            yield from tensors_in(value)
+            found.append(value)
+        elif isinstance(value, _SEQUENCES):
+            found += tensors_in(value)
         elif isinstance(value, dict):
-            yield from tensors_in(value.values())
-        elif isinstance(value, TensorDescriptor | TensorWrapper):
-            yield from tensors_in((value.base,))
+            found += tensors_in(value.values())
+        elif isinstance(value, (TensorDescriptor, TensorWrapper)):
+            found += tensors_in((value.base,))
+    return found
 
 
 def _positional_names(function: JITFunction[Any], count: int) -> tuple[list[str], int]:
@@ -44,7 +49,7 @@ def _take(name: str, value: Any, found: list[tuple[str, torch.Tensor]]) -> Any:
         return _Slot(len(found) - 1)
     if isinstance(value, TensorDescriptor):
         value = value._as_argument()
-    if isinstance(value, tuple | list):
+    if isinstance(value, _SEQUENCES):
         return rebuild_tuple(value, [_take(name, item, found) for item in value])
     return value
 
@@ -77,21 +82,26 @@ class Arguments:
         found: list[tuple[str, torch.Tensor]],
     ) -> None:
         names, named = _positional_names(function, len(args))
-        self._args = [
-            value if type(value) in _NUMBERS else _take(name, value, found)
-            for name, value in zip(names, args, strict=False)
-        ]
-        self._kwargs = {name: _take(name, value, found) for name, value in kwargs.items()}
-        self._by_parameter = dict(zip(names[:named], self._args, strict=False)) | self._kwargs
+        self._keywords = tuple(kwargs)
+        self._values = values = [*args, *kwargs.values()]
+        self._changing = [at for at, value in enumerate(values) if type(value) not in _NUMBERS]
+        self._by_parameter = {}
+        for at in self._changing:
+            name = names[at] if at < len(args) else self._keywords[at - len(args)]
+            values[at] = self._by_parameter[name] = _take(name, values[at], found)
         if named < len(args):
-            self._by_parameter[names[named]] = tuple(self._args[named:])
-        self._names = dict.fromkeys(name for name, _ in found)
+            self._by_parameter[names[named]] = tuple(values[named : len(args)])
 
     def with_tensors(self, tensors: Sequence[object]) -> tuple[list[Any], dict[str, Any]]:
-        args = [value if type(value) in _NUMBERS else _fill(value, tensors) for value in self._args]
-        return args, {name: _fill(value, tensors) for name, value in self._kwargs.items()}
+        values = self._values.copy()
+        for at in self._changing:
+            values[at] = _fill(values[at], tensors)
+        count = len(values) - len(self._keywords)
+        return values[:count], dict(zip(self._keywords, values[count:], strict=True))
 
     def name_shadows(self, shadows: Sequence[object]) -> dict[str, Any]:
         return {
-            f"{name}.shadow": _shadow_of(self._by_parameter[name], shadows) for name in self._names
+            f"{name}.shadow": shadow
+            for name, value in self._by_parameter.items()
+            if (shadow := _shadow_of(value, shadows)) is not None
         }

@@ -12,7 +12,10 @@ from ..runtime.jit import JITFunction
 from .arguments import Arguments
 from .regions import Region, root_of
 
-Use = tuple[tuple[str, int], bool, bool]
+# By a parameter's name and a buffer's address, in the bits that binding/derivative.c sets.
+Uses = dict[tuple[str, int], int]
+READS, WRITES = 1, 2
+
 Shadows = list[Tensor | None]
 # A shadow for each region, and the indices of those that are read-only.
 ShadowMaker = Callable[[bool], tuple[Shadows, Sequence[int]]]
@@ -44,28 +47,35 @@ class Launch:
             f"{name!r} {reason}"
         )
 
-    def divide(self, named: list[tuple[str, Tensor]], uses: list[Use]) -> list[list[Tensor]]:
+    def divide(self, named: list[tuple[str, Tensor]], uses: Uses) -> list[list[Tensor]]:
         """Finds the regions, and gives the tensors that lie in each."""
-        places = [(name, tensor.data_ptr()) for name, tensor in named]
-        for place, _, _ in uses:
-            if place not in places:
-                self.refuse(place[0], "is no plain PyTorch tensor; pass one")
-        read = {place for place, is_read, _ in uses if is_read}
-        written = {place for place, _, is_written in uses if is_written}
-        storages = [t.untyped_storage().data_ptr() or id(root_of(t)) for _, t in named]
-        changed = {key for key, place in zip(storages, places, strict=True) if place in written}
+        facts = []
+        changed = set()
+        unexplained = dict(uses)
+        for name, tensor in named:
+            place = name, tensor.data_ptr()
+            unexplained.pop(place, None)
+            use = uses.get(place, 0)
+            storage = tensor.untyped_storage()
+            key = storage.data_ptr() or id(root_of(tensor))
+            if use & WRITES:
+                changed.add(key)
+            facts.append((name, tensor, key, storage.nbytes(), use))
+        for name, _ in unexplained:
+            self.refuse(name, "is no plain PyTorch tensor; pass one")
         indices: dict[int, int] = {}
         members: list[list[Tensor]] = []
-        for (name, tensor), storage, place in zip(named, storages, places, strict=True):
-            index = indices.setdefault(storage if storage in changed else id(tensor), len(members))
+        for name, tensor, key, size, use in facts:
+            index = indices.setdefault(key if key in changed else id(tensor), len(members))
             if index == len(members):
-                members.append([])
-                self.regions.append(Region(name, tensor, storage in changed))
+                members.append([tensor])
+                self.regions.append(Region(name, tensor, size, key in changed))
             else:
                 self._check_sharing(name, tensor, self.regions[index], members[index][0])
-            members[index].append(tensor)
-            self.regions[index].is_read |= place in read
-            self._places.append((index, int(tensor.storage_offset())))
+                members[index].append(tensor)
+            if use & READS:
+                self.regions[index].is_read = True
+            self._places.append((index, tensor.storage_offset()))
         return members
 
     def _check_sharing(self, name: str, tensor: Tensor, region: Region, first: Tensor) -> None:
@@ -100,17 +110,18 @@ class Launch:
     def derive(self, is_reverse: bool, values: Sequence[Tensor], make: ShadowMaker) -> Shadows:
         """Launches a derivative on the regions' storages, and gives the shadows that it had.
 
-        Those are `make(False)`. Some kernels need every float to have a shadow, and none to be
-        read-only, and get `make(True)`.
+        Those are `make(False)`. Some kernels need every float to have a shadow, and get
+        `make(True)`.
         """
         shadows, read_only = make(False)
-        pattern = (is_reverse, *(shadow is None for shadow in shadows), *read_only)
+        pattern = (is_reverse, *[shadow is None for shadow in shadows])
         if pattern not in _refused_patterns.get(self.kernel.host, ()):
             try:
                 self._launch(is_reverse, values, shadows, read_only)
                 return shadows
-            except CompilationError:
-                pass
+            except CompilationError as error:
+                if not str(error.error_message).endswith("give each a shadow"):
+                    raise
         shadows, read_only = make(True)
         self._launch(is_reverse, values, shadows, read_only)
         _refused_patterns.setdefault(self.kernel.host, set()).add(pattern)

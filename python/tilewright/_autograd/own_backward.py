@@ -38,7 +38,7 @@ class OwnBackward(torch.autograd.Function):  # type: ignore[misc]
         ctx.call = call
         ctx.argument_count = len(args)
         ctx.others = [None if isinstance(value, Tensor) else value for value in values]
-        if next(tensors_in(ctx.others[len(args) :]), None) is not None:
+        if tensors_in(ctx.others[len(args) :]):
             raise TypeError(
                 f"{call.name}() has a registered backward function, and so must return a tensor "
                 "or a flat tuple"

@@ -11,7 +11,7 @@ from .. import _native
 from ..runtime.jit import JITFunction
 from . import forward, reverse
 from .arguments import Arguments, tensors_in
-from .launch import Launch, Use
+from .launch import WRITES, Launch, Uses
 
 
 def call_recording(
@@ -25,7 +25,7 @@ def call_recording(
 
 
 def needs_gradient(tensors: Iterable[Tensor]) -> bool:
-    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    return bool(torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors))
 
 
 def admit_relaunch(argument: object) -> None:
@@ -37,9 +37,9 @@ def admit_relaunch(argument: object) -> None:
         )
 
 
-def _note_writes(tensors: list[Tensor], uses: list[Use]) -> None:
+def _note_writes(tensors: list[Tensor], uses: Uses) -> None:
     """Autograd then refuses any backward pass that had saved what they held."""
-    written = {address for (_, address), _, is_written in uses if is_written and address}
+    written = {address for (_, address), use in uses.items() if use & WRITES and address}
     for tensor in tensors:
         if tensor.data_ptr() in written and not tensor.is_inference():
             torch.autograd.graph.increment_version(tensor)
@@ -60,34 +60,36 @@ def _launch(
 ) -> Any:
     kernel, grid, uses = _native.find_uses(function, grid, None, *args, **kwargs)
     run = functools.partial(_native.Launcher.run, function, *args, grid=grid, **kwargs)
-    tensors = list(tensors_in((*args, *kwargs.values())))
+    tensors = tensors_in((*args, *kwargs.values()))
     is_reverse = needs_gradient(tensors)
     is_forward = forward.is_dual(tensors)
-    if is_reverse or is_forward:
-        named: list[tuple[str, Tensor]] = []
-        launch = Launch(function, kernel, grid, Arguments(function, args, kwargs, named))
-        members = launch.divide(named, uses)
-        if any(region.is_written and not region.is_output for region in launch.regions):
+    if not is_reverse and not is_forward:
+        _note_writes(tensors, uses)
+        return run()
+    named: list[tuple[str, Tensor]] = []
+    launch = Launch(function, kernel, grid, Arguments(function, args, kwargs, named))
+    members = launch.divide(named, uses)
+    output_count = 0
+    for region, sharing in zip(launch.regions, members, strict=True):
+        output_count += region.is_output
+        if region.is_written and not region.is_output:
             forward.check_integer_outputs(launch, members)
-        if not any(region.is_output for region in launch.regions):
-            is_reverse = is_forward = False
-    if is_forward:
-        compiled = run(warmup=True)
-        _launch_dual(launch, members, is_reverse)
-    else:
-        compiled = reverse.record(launch, members, run) if is_reverse else run()
-    # The graph's node has noted its own outputs, and counts on their versions staying as they are.
-    _note_writes([t for t in tensors if not (is_reverse and t.dtype.is_floating_point)], uses)
+        # The graph's node notes its own outputs.
+        if region.is_written and not (region.is_output and is_reverse):
+            _note_writes(sharing, uses)
+    if not output_count:
+        return run()
+    if not is_forward:
+        return reverse.record(launch, members, run)
+    compiled = run(warmup=True)
+    _launch_dual(launch, members, is_reverse)
     return compiled
 
 
-def launch_recorded(
-    function: JITFunction[Any],
-    args: tuple[Any, ...],
-    kwargs: dict[str, Any],
-    grid: Any,
-    warmup: bool,
+def _run_recorded(
+    function: JITFunction[Any], /, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any
 ) -> Any:
+    """Called from C in place of the direct launch, while the thread is recording."""
     _native.set_recording(False)
     try:
         if warmup:
@@ -95,3 +97,6 @@ def launch_recorded(
         return _launch(function, args, kwargs, grid)
     finally:
         _native.set_recording(True)
+
+
+JITFunction._run_recorded = _run_recorded  # type: ignore[attr-defined]

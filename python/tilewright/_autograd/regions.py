@@ -1,22 +1,16 @@
 """The memory that a launch's pointers reach: a tensor's whole storage, not just its view."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+# Where a tensor's elements lie in its storage: the arguments of `as_strided`.
+Layout = tuple[Sequence[int], tuple[int, ...], int]
 
-class Layout(NamedTuple):
-    """Where a tensor's elements lie in its storage: the arguments of `as_strided`."""
 
-    shape: Sequence[int]
-    strides: tuple[int, ...]
-    offset: int
-
-    @classmethod
-    def of(cls, tensor: Tensor) -> "Layout":
-        return cls(tensor.shape, tensor.stride(), int(tensor.storage_offset()))
+def layout_of(tensor: Tensor) -> Layout:
+    return tensor.shape, tensor.stride(), tensor.storage_offset()
 
 
 def storage_length(tensor: Tensor) -> int:
@@ -51,17 +45,14 @@ class Region:
     own, and so its own gradient. A region holds no tensor, since autograd's graph holds the region.
     """
 
-    def __init__(self, name: str, tensor: Tensor, is_written: bool) -> None:
+    def __init__(self, name: str, tensor: Tensor, size: int, is_written: bool) -> None:
         self.name = name  # of its first parameter
         self.dtype = tensor.dtype
         self.device = tensor.device
-        self.length = storage_length(tensor)
+        self.length: int = size // self.dtype.itemsize
         self.is_read = False
         self.is_written = is_written
-
-    @property
-    def is_output(self) -> bool:
-        return self.is_written and self.dtype.is_floating_point
+        self.is_output: bool = is_written and self.dtype.is_floating_point
 
     def new_shadow(self, is_zero: bool = True) -> Tensor:
         dtype = torch.float64 if self.dtype == torch.float64 else torch.float32

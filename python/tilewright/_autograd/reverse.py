@@ -8,7 +8,7 @@ from torch import Tensor
 
 from .forward import has_open_level, is_dual
 from .launch import Launch, Shadows
-from .regions import Layout, Region, may_overlap_itself, root_of, whole_storage
+from .regions import Layout, Region, layout_of, may_overlap_itself, root_of, whole_storage
 
 _SHADOW_DTYPES = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
 
@@ -61,7 +61,7 @@ def _owners_of_input(launch: Launch, region: Region, tensor: Tensor) -> list[Ten
 
 def _owner_of_output(launch: Launch, region: Region, tensors: list[Tensor]) -> Tensor:
     root = root_of(tensors[0])
-    if root.is_leaf and any(tensor.requires_grad for tensor in (root, *tensors)):
+    if root.is_leaf and (root.requires_grad or any(tensor.requires_grad for tensor in tensors)):
         launch.refuse(
             region.name,
             "is a leaf that requires grad, or a view of one, and the kernel writes to it; pass a "
@@ -77,7 +77,10 @@ def _owner_of_output(launch: Launch, region: Region, tensors: list[Tensor]) -> T
 
 
 def _is_laid_out_as(gradient: Tensor, layout: Layout) -> bool:
-    pairs = zip(gradient.stride(), layout.strides, layout.shape, strict=True)
+    shape, strides, _ = layout
+    if gradient.stride() == strides:
+        return True
+    pairs = zip(gradient.stride(), strides, shape, strict=True)
     return all(stride == wanted or length == 1 for stride, wanted, length in pairs)
 
 
@@ -89,6 +92,14 @@ def _take_gradient(region: Region, layout: Layout, gradient: Tensor, may_borrow:
     shadow = region.new_shadow(is_zero=not is_whole)
     shadow.as_strided(*layout).copy_(gradient)
     return shadow
+
+
+def _contents(region: Region, tensor: Tensor) -> Tensor:
+    """What to save of a region. Hooks may replace it by any dense copy."""
+    if region.is_written:
+        return whole_storage(tensor).clone()
+    is_whole = tensor.numel() == region.length and tensor.is_contiguous()
+    return tensor if is_whole else whole_storage(tensor)
 
 
 def _values_before(regions: list[Region], saved: Sequence[Tensor]) -> list[Tensor]:
@@ -119,7 +130,7 @@ def _pull(ctx: Any, gradients: Sequence[Tensor | None]) -> Shadows:
             if gradient is None:
                 continue
             region = launch.regions[index]
-            is_final = not (is_generous or region.is_read or index in needed)
+            is_final = not (region.is_read or index in needed)
             may_borrow = is_final and gradient.dtype in _SHADOW_DTYPES
             shadows[index] = _take_gradient(region, layout, gradient, may_borrow)
             if is_final:
@@ -185,9 +196,9 @@ def record(
     def start(ctx: Any) -> None:
         ctx.launch = launch
         ctx.had_tangents = has_tangents
-        ctx.owners = [(index, Layout.of(owner)) for index, owner in owners]
+        ctx.owners = [(index, layout_of(owner)) for index, owner in owners]
         saved = [
-            whole_storage(tensors[0]).clone() if region.is_written else whole_storage(tensors[0])
+            _contents(region, tensors[0])
             for region, tensors in zip(launch.regions, members, strict=True)
             if region.is_read
         ]

@@ -130,12 +130,6 @@ class JITFunction(_native.Launcher, JITCallable, KernelInterface[T]):
 
         return launch(self, args, kwargs, grid, warmup)
 
-    def _run_recorded(self, /, *args: Any, grid: Any, warmup: bool = False, **kwargs: Any) -> Any:
-        """Called from C in place of the direct launch, within a function of `differentiable`'s."""
-        from .._autograd.recording import launch_recorded
-
-        return launch_recorded(self, args, kwargs, grid, warmup)
-
     def _compiled_kernels(self) -> dict[str, Any]:
         return {} if self._kernel is None else self._kernel.host.compiled
 

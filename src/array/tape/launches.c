@@ -159,7 +159,7 @@ static tw_status derive(const launch *original, tw_derivative_mode mode, const t
     }
     if (status == TW_OK)
         status = call_derived(original, mode, operands, count);
-    if (status == TW_ERROR_COMPILE)
+    if (status == TW_ERROR_COMPILE && strstr(tw_last_error()->reason, "give each a shadow"))
         status = call_with_all_shadows(original, mode, operands, count);
     for (int i = 0; i < count; i++)
         tw_memory_release(operands[i].value);

@@ -1,6 +1,7 @@
 """grad, jvp and vjp, against finite differences of the same programs."""
 
 import gc
+import os
 import pickle
 import threading
 import traceback
@@ -14,6 +15,8 @@ import tilewright.array as xp
 from tilewright import memory, streams
 
 big = pytest.mark.big
+# Each kernel takes several times as long to compile and to simulate there.
+big_on_cuda = [big] if os.environ.get("TILEWRIGHT_TEST_DEVICE", "").startswith("cuda") else []
 
 
 def host(x):
@@ -130,16 +133,16 @@ def case(name, function, *marks):
 
 
 PROGRAMS = [
-    case("views", lambda x: xp.flip(x.T)[::2] * xp.reshape(x, (4, 3))[1]),
-    case("in place", updated_in_place),
-    case("fused", xp.fuse(lambda x: xp.sum(xp.exp(x) / (1 + x * x), axis=1))),
+    case("views", lambda x: xp.flip(x.T)[::2] * xp.reshape(x, (4, 3))[1], *big_on_cuda),
+    case("in place", updated_in_place, *big_on_cuda),
+    case("fused", xp.fuse(lambda x: xp.sum(xp.exp(x) / (1 + x * x), axis=1)), *big_on_cuda),
     case("take", lambda x: x[xp.asarray([2, 0, 2, -1])]),
-    case("overwritten constant", overwritten_constant),
-    case("kernel in place", kernel_in_place),
-    case("map", lambda x: xp.map(with_branch, x, x[0])),
-    case("max", lambda x: xp.max(x, axis=0)),
-    case("cumulative_sum", lambda x: xp.cumulative_sum(x, axis=1)),
-    case("concat", lambda x: xp.concat([x, xp.ones((1, 4)), x])),
+    case("overwritten constant", overwritten_constant, *big_on_cuda),
+    case("kernel in place", kernel_in_place, *big_on_cuda),
+    case("map", lambda x: xp.map(with_branch, x, x[0]), big),
+    case("max", lambda x: xp.max(x, axis=0), *big_on_cuda),
+    case("cumulative_sum", lambda x: xp.cumulative_sum(x, axis=1), big),
+    case("concat", lambda x: xp.concat([x, xp.ones((1, 4)), x]), big),
     case("broadcast result", lambda x: xp.broadcast_to(x[1], (2, 4)), big),
     case("keys", assigned_through_keys, big),
     case("mask", masked_assignment, big),
@@ -204,7 +207,7 @@ def test_folds_of_many_chunks(function):
 @pytest.mark.parametrize(
     "shapes",
     [
-        ((2, 3, 4), (4, 5)),
+        pytest.param(((2, 3, 4), (4, 5)), marks=big_on_cuda),
         pytest.param(((4,), (2, 4, 3)), marks=big),
         pytest.param(((2, 1, 3, 4), (5, 4, 2)), marks=big),
         pytest.param(((4,), (4,)), marks=big),
@@ -220,7 +223,7 @@ def test_matmul(shapes):
 @pytest.mark.parametrize(
     ("batch", "sides"),
     [
-        ((), (3,)),
+        pytest.param((), (3,), marks=big_on_cuda),
         *(pytest.param(*p, marks=big) for p in [((2,), (3, 2)), ((), (4, 3, 3)), ((2,), (3,))]),
     ],
     ids=str,
@@ -308,6 +311,7 @@ def test_work_on_another_stream():
     assert xp.grad(function)(xp.asarray([1.0, 2.0, 3.0])).tolist() == [2, 4, 6]
 
 
+@big
 @pytest.mark.needs_cuda
 def test_copies_between_devices(device):
     agrees_with_differences(lambda x: (x.T.to_device("cpu") ** 2).to_device(device), sample(3, 4))
@@ -399,7 +403,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("name", REFUSED)
-@pytest.mark.parametrize("mode", ["forward", "reverse"])
+@pytest.mark.parametrize("mode", [pytest.param("forward", marks=big), "reverse"])
 def test_what_has_no_derivative_is_refused_at_its_line(name, mode, device):
     if name == "plain buffer" and device.type != "cpu":
         pytest.skip("a launch cannot mix devices")
