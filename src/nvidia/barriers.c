@@ -106,6 +106,13 @@ static pending_touch begin_touch(const orderer *o, const tw_touch *touch)
     return (pending_touch){touch, .is_unfenced = is_met && !touch->is_async};
 }
 
+/* One instruction may have several touches, all ahead of it. A barrier for one of them comes before
+   the instruction, and so does not end the others. */
+static bool awaits_instruction(const tw_line *line)
+{
+    return line->touch && line->touch->is_async && !line->touch->is_late && !line->touch->claims;
+}
+
 static void follow(const orderer *o, const tw_block *block, pending *state, bool adds);
 
 /* Leaves in `state` what may be pending after the block, which may also be skipped. */
@@ -132,6 +139,7 @@ static void follow_inner(const orderer *o, const tw_block *block, pending *state
 static void follow(const orderer *o, const tw_block *block, pending *state, bool adds)
 {
     pending at_breaks = {0};
+    pending announced = {0};
     TW_EACH_LINE (line, block) {
         if (line->inner)
             follow_inner(o, line->inner, state, adds);
@@ -145,6 +153,12 @@ static void follow(const orderer *o, const tw_block *block, pending *state, bool
             pass_barrier(state);
         if (line->touch && adds && !line->touch->claims)
             TW_PUSH(o->c, state, begin_touch(o, line->touch));
+        if (!adds || !awaits_instruction(line)) {
+            announced.count = 0;
+            continue;
+        }
+        merge(o, state, &announced);
+        TW_PUSH(o->c, &announced, begin_touch(o, line->touch));
     }
     merge(o, state, &at_breaks);
 }
