@@ -27,7 +27,7 @@ def self_check(
     rows = tl.arange(0, M)
     columns = tl.arange(0, N)
     terms = tl.arange(0, STEP)
-    by_pointers: tl.constexpr = FORM == "pointers" or FORM == "registers" or FORM == "scaled"
+    by_pointers: tl.constexpr = FORM in ("pointers", "registers", "scaled", "restaged", "kept")
     if by_pointers or FORM == "host":
         left, right, result = a, b, c
     else:
@@ -42,10 +42,12 @@ def self_check(
             right = tl.make_tensor_descriptor(b, [depth, N], [N, 1], [STEP, N])
     element: tl.constexpr = c.dtype.element_ty if by_pointers else result.dtype
     total = tl.zeros((M, N), tl.int32 if element == tl.int32 else tl.float32)
+    if FORM == "kept":  # as attention's queries are
+        kept = tl.load(a + rows[:, None] * depth + terms[None, :])
 
     for k in tl.range(0, depth, STEP, warp_specialize=FORM == "specialised"):
         if by_pointers:
-            x = tl.load(a + rows[:, None] * depth + k + terms[None, :])
+            x = kept if FORM == "kept" else tl.load(a + rows[:, None] * depth + k + terms[None, :])
             if TRANSPOSED:
                 y = tl.load(b + columns[None, :] * depth + k + terms[:, None])
             else:
@@ -60,6 +62,12 @@ def self_check(
             total = tl.dot_scaled(x, x_scales, "e4m3", y, y_scales, "e4m3", total)
         else:
             total = tl.dot(x, y, total, input_precision="tf32", out_dtype=total.dtype)
+
+    if FORM == "restaged":  # the sums pass through shared memory as a factor, either way round
+        identity = (rows[:, None] == rows[None, :]).to(element)
+        for _ in tl.static_range(2):
+            total = tl.dot(identity, total.to(element))
+            total = tl.dot(identity, total.to(element).T)
 
     if by_pointers:
         tl.store(c + rows[:, None] * N + columns[None, :], total)

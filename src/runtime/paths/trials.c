@@ -36,21 +36,24 @@ typedef struct {
     tw_dtype factor;
     tw_dtype result;
     bool is_transposed; /* the right factor, in memory */
-    const char *form;   /* see self_check.py */
+    int warps;
+    const char *form; /* see self_check.py */
 } trial;
 
 /* clang-format off */
 static const trial trials[] = {
-    {ANY_UNIT | PATH(STMATRIX),     TW_F16,    TW_F16, false, "pointers"},
-    {ANY_UNIT | PATH(STMATRIX),     TW_BF16,   TW_F32, true,  "registers"},
-    {ANY_UNIT,                      TW_F32,    TW_F32, true,  "pointers"},
-    {ANY_UNIT,                      TW_I8,     TW_I32, true,  "pointers"},
-    {PATH(MMA_FP8) | ASYNCHRONOUS,  TW_F8E4NV, TW_F32, true,  "pointers"},
-    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  "scaled"},
-    {PATH(TMA) | PATH(STMATRIX),    TW_F16,    TW_F16, false, "host"},
-    {PATH(TMA),                     TW_BF16,   TW_F32, true,  "device"},
-    {PATH(GATHER),                  TW_F16,    TW_F16, true,  "gather"},
-    {PATH(SPECIALISE),              TW_F16,    TW_F16, true,  "specialised"},
+    {ANY_UNIT,                      TW_F16,    TW_F16, false, 4, "pointers"},
+    {ANY_UNIT,                      TW_BF16,   TW_F32, true,  8, "registers"},
+    {ANY_UNIT,                      TW_F32,    TW_F32, true,  4, "pointers"},
+    {ANY_UNIT,                      TW_I8,     TW_I32, true,  4, "pointers"},
+    {PATH(MMA_FP8) | ASYNCHRONOUS,  TW_F8E4NV, TW_F32, true,  4, "pointers"},
+    {PATH(STMATRIX),                TW_F16,    TW_F16, false, 4, "restaged"},
+    {PATH(STMATRIX),                TW_F16,    TW_F32, true,  8, "kept"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "scaled"},
+    {PATH(TMA) | PATH(STMATRIX),    TW_F16,    TW_F16, false, 4, "host"},
+    {PATH(TMA),                     TW_BF16,   TW_F32, true,  4, "device"},
+    {PATH(GATHER),                  TW_F16,    TW_F16, true,  4, "gather"},
+    {PATH(SPECIALISE),              TW_F16,    TW_F16, true,  4, "specialised"},
 };
 /* clang-format on */
 
@@ -67,6 +70,11 @@ typedef struct {
     tw_arg block[2];
     tw_arg items[6];
 } descriptor;
+
+static int step_of(const trial *t)
+{
+    return STEP_BYTES / (int)tw_dtype_size(t->factor);
+}
 
 /* From -3 to 3, with no pattern that a mistake in a layout could keep. */
 static int factor_at(int side, int line, int term)
@@ -99,6 +107,7 @@ static void fill(const trial *t, char *memory)
 static bool is_right(const trial *t, char *memory)
 {
     bool is_scaled = strcmp(t->form, "scaled") == 0;
+    int period = strcmp(t->form, "kept") == 0 ? step_of(t) : DEPTH; /* of the left factor */
     int8_t(*factors)[SIDE][DEPTH] = (void *)memory;
     for (int side = 0; side < 2; side++) {
         for (int i = 0; i < SIDE * DEPTH; i++) {
@@ -112,7 +121,7 @@ static bool is_right(const trial *t, char *memory)
     for (int i = 0; i < SIDE * SIDE; i++) {
         int sum = 0;
         for (int term = 0; term < DEPTH; term++)
-            sum += factors[0][i / SIDE][term] * factors[1][i % SIDE][term];
+            sum += factors[0][i / SIDE][term & (period - 1)] * factors[1][i % SIDE][term];
         put(wanted, t->result, i, sum);
     }
     return memcmp(wanted, memory + AT_RESULT, tw_dtype_size(t->result) * SIDE * SIDE) == 0;
@@ -167,7 +176,7 @@ static tw_status run(const bench *b, const trial *t, tw_variant *variant, const 
 
 static tw_status try_product(const bench *b, const trial *t, unsigned features, tw_verdict *verdict)
 {
-    int step = STEP_BYTES / (int)tw_dtype_size(t->factor);
+    int step = step_of(t);
     tw_arg args[] = {
         matrix(b, 0, t->factor, SIDE * DEPTH),
         matrix(b, OPERAND_BYTES, t->factor, SIDE * DEPTH),
@@ -178,6 +187,7 @@ static tw_status try_product(const bench *b, const trial *t, unsigned features, 
         tw_arg_int(step),
         tw_arg_bool(t->is_transposed),
         tw_arg_string(t->form),
+        tw_arg_int(t->warps),
         tw_arg_bool(false),
     };
     descriptor descriptors[3];
@@ -186,21 +196,21 @@ static tw_status try_product(const bench *b, const trial *t, unsigned features, 
         args[1] = describe(&descriptors[1], args[1], (int[]){DEPTH, SIDE}, (int[]){step, SIDE});
         args[2] = describe(&descriptors[2], args[2], (int[]){SIDE, SIDE}, (int[]){SIDE, SIDE});
     }
-    static const char *const names[] = {"check"};
+    static const char *const names[] = {"num_warps", "check"};
     tw_call call = {
         .size = sizeof call,
         .grid = {1, 1, 1},
         .args = args,
         .count = TW_COUNT_OF(args),
         .names = names,
-        .name_count = 1,
+        .name_count = TW_COUNT_OF(names),
         .stream = b->place.stream,
     };
     tw_variant *variant = NULL;
     tw_status status = tw_kernel_compile(b->kernel, &call, &variant);
     if (status != TW_OK || !(tw_cuda_program_code(variant->compiled.program)->features & features))
         return status;
-    call.count--;
+    call.count -= call.name_count;
     call.name_count = 0;
     status = run(b, t, variant, &call);
     if (status == TW_OK)
