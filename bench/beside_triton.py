@@ -39,13 +39,22 @@ def within_a_tenth(ours: int, theirs: int) -> bool:
     return 10 * ours <= 11 * theirs
 
 
+def is_same_family(ours: str, theirs: str) -> bool:
+    """mma.sync goes by its shape. On some chips Triton widens fp8 for it, and we need not."""
+
+    def families(kinds: str) -> set[str]:
+        return {re.sub(r"^m\d.*", "mma", kind.split(".")[0]) for kind in kinds.split("+")}
+
+    return families(ours) == families(theirs)
+
+
 def is_absent(ours: str, theirs: str) -> bool:
     return ours == "-"
 
 
 # Each column, and the goal that our figure meets beside Triton's.
 COLUMNS: dict[str, Goal | None] = {
-    "mma kind": operator.eq,
+    "mma kind": is_same_family,
     "work per mma": operator.ge,
     "mma count": operator.le,
     "registers": None,
@@ -165,7 +174,7 @@ def measure(ptxas: str, chip: int, run: Figures) -> Figures:
     return figures | {
         "work per mma": run["matrix_multiply_adds"] // max(run["matrix_instructions"], 1),
         "mma count": run["matrix_instructions"],
-        "bytes in flight": run.get("most_bytes_in_flight", 0),
+        "bytes in flight": run["most_bytes_in_flight"],
         "global sectors": sum(run[f"global_{k}_sectors"] for k in ("load", "store", "atomic")),
         "shared passes": run["shared_passes"],
         "barriers": run["barriers"],
@@ -176,9 +185,18 @@ def can_launch(figures: Figures) -> bool:
     return bool(figures) and figures.get("resident blocks") != 0
 
 
+def goal_of(column: str, is_baseline: bool, ours: Figures, theirs: Figures) -> Goal | None:
+    if is_baseline:
+        return operator.eq if column == "mma kind" else COLUMNS[column]
+    # Without TMA, Triton fetches a host's descriptor an element at a time, and keeps no stages.
+    only_we_pipeline = ours.get("bytes in flight") and theirs.get("bytes in flight") == 0
+    is_moot = column in BASELINE_GOALS or (column == "resident blocks" and only_we_pipeline)
+    return None if is_moot else COLUMNS[column]
+
+
 def cell(column: str, is_baseline: bool, ours: Figures, theirs: Figures) -> str:
     mine, other = ours.get(column, "?"), theirs.get(column, "?")
-    goal = COLUMNS[column] if is_baseline or column not in BASELINE_GOALS else None
+    goal = goal_of(column, is_baseline, ours, theirs)
     is_comparable = goal is is_absent or (other != "?" and can_launch(theirs))
     star = " *" if goal and mine != "?" and is_comparable and not goal(mine, other) else ""
     return f"{mine}{star}" if isinstance(mine, str) and mine == other else f"{mine} / {other}{star}"

@@ -5,8 +5,9 @@ import pytest
 import triton.language as tl
 
 from matrix_kernels import CASES
-from matrix_sweep import CHIPS, case_of, simulate
+from matrix_sweep import CHIPS, case_of, compile_case, simulate
 from ptx_support import assemble, needs_ptxas
+from simulator import TilewrightsSimulator
 
 pytestmark = pytest.mark.cpu_only
 
@@ -46,3 +47,27 @@ def test_a_program_of_several_ctas_is_still_one_point_of_the_grid(simulated, chi
     assert compiled.metadata.num_ctas == ctas
     assert (counts == 1).all()
     assert (places == 500 + np.arange(30)[:, None]).all()
+
+
+def test_bytes_in_flight_count_the_copies_of_all_warps():
+    launch, _ = compile_case(CASES["matmul_f16_pointers"], 80)
+    stage = (128 + 128) * 64 * 2
+    assert launch.run(TilewrightsSimulator())["most_bytes_in_flight"] in (stage, 2 * stage)
+
+
+def reuse_left_factor(a, out):
+    i = tl.arange(0, 128)
+    at = i[:, None] * 128 + i[None, :]
+    identity = (i[:, None] == i[None, :]).to(tl.float16)
+    x = tl.load(a + at)
+    for _ in tl.static_range(2):
+        x = tl.dot(identity, x).to(tl.float16)
+    tl.store(out + at, x)
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_barrier_for_one_factor_does_not_free_the_other(simulated, chip):
+    a = np.random.default_rng(0).integers(-9, 10, (128, 128)).astype(np.float16)
+    out = np.zeros_like(a)
+    simulated(f"sm_{chip}", reuse_left_factor)[(1,)](a, out)
+    np.testing.assert_array_equal(out, a)

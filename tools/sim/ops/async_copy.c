@@ -61,7 +61,7 @@ static void start_copy(const sim_step *step)
     }
     TW_PUSH(&warp->launch->arena, &warp->copies, copy);
     warp->launch->counts->async_copy_bytes += bytes_of(&copy, copy.lanes);
-    warp->block->bytes_in_flight += bytes_of(&copy, copy.lanes);
+    warp->bytes_in_flight += bytes_of(&copy, copy.lanes);
 }
 
 static void commit_group(const sim_step *step)
@@ -74,6 +74,8 @@ static void complete_all_but(const sim_step *step, uint32_t newest_groups)
 {
     sim_warp *warp = step->warp;
     int kept = 0;
+    if (warp->bytes_in_flight > warp->most_bytes_in_flight)
+        warp->most_bytes_in_flight = warp->bytes_in_flight;
     sim_count_wait(warp);
     for (int i = 0; i < warp->copies.count; i++) {
         sim_copy *copy = &warp->copies.items[i];
@@ -82,7 +84,7 @@ static void complete_all_but(const sim_step *step, uint32_t newest_groups)
             done |= warp->open_groups[l] - copy->groups[l] > newest_groups ? sim_lane_bits[l] : 0;
         done &= copy->lanes & step->lanes;
         sim_shared_complete(warp, copy, done & ~copy->tracked);
-        warp->block->bytes_in_flight -= bytes_of(copy, done & ~copy->tracked);
+        warp->bytes_in_flight -= bytes_of(copy, done & ~copy->tracked);
         if (done & copy->tracked && !sim_ticket_is_done(warp, copy->ticket))
             warp->knows.groups[copy->ticket.queue] = copy->ticket.group;
         copy->lanes &= ~done;
@@ -133,6 +135,8 @@ static void arrive_after_copies(const sim_step *step)
     sim_ticket ticket = sim_queue_commit(queue);
     uint64_t bytes = track_copies(step, ticket);
     sim_mbarrier_find(step, sim_first_lane(step->lanes), 0)->bytes_in_flight += bytes;
+    step->warp->bytes_in_flight -= bytes;
+    step->warp->block->bytes_in_flight += bytes;
     SIM_EACH_LANE (lane, step->lanes) {
         sim_mbarrier *mbarrier = sim_mbarrier_find(step, lane, 0);
         mbarrier->pending += !step->spelling->has[SIM_NO_INCREMENT];

@@ -156,6 +156,7 @@ static void start_warp(sim_warp *warp)
     warp->register_limit = 0;
     warp->mbarrier = NULL;
     warp->copies.count = 0;
+    warp->bytes_in_flight = warp->most_bytes_in_flight = 0;
     sim_holds_forget(warp);
     memset(warp->undefined, 0xFF, slots * sizeof *warp->undefined);
     memset(warp->doubts, 0, slots * sizeof *warp->doubts);

@@ -102,6 +102,8 @@ typedef struct sim_warp {
 
     sim_knowledge knows;
     TW_LIST(sim_copy) copies;
+    uint64_t bytes_in_flight;      /* of those that no mbarrier tracks */
+    uint64_t most_bytes_in_flight; /* at any of its waits */
     uint32_t open_groups[SIM_LANES];
     struct sim_warpgroup_work *wgmma; /* NULL until it runs one */
     struct sim_hold *holds; /* NULL until an asynchronous instruction's register is used */
@@ -129,7 +131,7 @@ typedef struct sim_block {
     int queue_count;
     int spare_registers;      /* for each lane of one warp */
     uint32_t time_outs;       /* of waits for mbarriers, since one last ended a phase */
-    uint64_t bytes_in_flight; /* to shared memory */
+    uint64_t bytes_in_flight; /* to shared memory, that mbarriers track */
 
     sim_stamp began;
     sim_stamp now;
@@ -185,12 +187,16 @@ static inline unsigned sim_first_lane(sim_lanes lanes)
     return (unsigned)__builtin_ctz(lanes);
 }
 
-/* For a wait that ends some of the copies to shared memory, before it does. */
+/* For a wait that ends some of the copies to shared memory, before it does. Here one warp may reach
+   its wait before the next has begun, so each warp's own copies count as at its fullest wait. */
 static inline void sim_count_wait(const sim_warp *warp)
 {
     tw_sim_counts *counts = warp->launch->counts;
-    if (warp->block->bytes_in_flight > counts->most_bytes_in_flight)
-        counts->most_bytes_in_flight = warp->block->bytes_in_flight;
+    uint64_t bytes = warp->block->bytes_in_flight;
+    for (int i = 0; i < warp->launch->warp_count; i++)
+        bytes += warp->block->warps[i].most_bytes_in_flight;
+    if (bytes > counts->most_bytes_in_flight)
+        counts->most_bytes_in_flight = bytes;
 }
 
 /* rules.c */
