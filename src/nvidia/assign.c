@@ -444,6 +444,10 @@ tw_dot_engine tw_layouts_engine(const tw_layouts *layouts, const tw_op *dot)
 tw_dot_plan tw_layout_of_dot(tw_layouts *layouts, const tw_op *dot)
 {
     tw_layout result = tw_layout_of(layouts, dot->results[0]);
+    const group *sums = group_of(layouts, dot->results[0]);
+    if (tw_layouts_engine(layouts, dot) == TW_DOT_MMA &&
+        tw_layouts_engine(layouts, sums->dot) == TW_DOT_TCGEN05)
+        result = tw_dot_result_layout(dot, TW_DOT_MMA, layouts->thread_bits, sums->by_rows);
     const tw_value *left = dot->operands[0];
     tw_layout left_layout = tw_layout_of(layouts, left);
     return tw_dot_plan_make(dot, tw_layouts_engine(layouts, dot), &result,

@@ -5,8 +5,8 @@
 
 enum {
     MAX_LINES = 1 << 21,
-    LINE_BYTES = 400,
-    LINE_REGISTERS = 24,
+    LINE_BYTES = 600,
+    LINE_REGISTERS = 36,
     DECIMAL_BYTES = 24
 };
 

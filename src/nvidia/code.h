@@ -87,9 +87,11 @@ typedef enum tw_line_kind {
 typedef struct tw_line {
     tw_line_kind kind;
     bool is_live;
-    bool needs_barrier; /* ahead of a touch */
-    bool needs_fence;   /* a proxy fence ahead of that */
-    bool fences_global; /* which covers global memory too */
+    bool needs_barrier;         /* ahead of a touch */
+    bool needs_fence;           /* a proxy fence ahead of that */
+    bool fences_global;         /* which covers global memory too */
+    bool fences_tensors_before; /* ahead of its barrier */
+    bool fences_tensors_after;
     const char *text;
     tw_reg **uses;
     int use_count;

@@ -81,8 +81,12 @@ static void print_block(printer *p, const tw_block *block)
         if (line->needs_fence)
             print_line(p, line->loc,
                        line->fences_global ? "fence.proxy.async;" : TW_PROXY_FENCE ";");
+        if (line->fences_tensors_before)
+            print_line(p, line->loc, "tcgen05.fence::before_thread_sync;");
         if (line->needs_barrier)
             print_line(p, line->loc, "bar.sync 0;");
+        if (line->fences_tensors_after)
+            print_line(p, line->loc, "tcgen05.fence::after_thread_sync;");
         if (line->inner)
             print_block(p, line->inner);
         else if (line->is_live && line->text)

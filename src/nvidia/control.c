@@ -1,5 +1,6 @@
 /* Branches, loops and maps. What a region yields goes into variables: registers written again. */
 #include "nvidia/pipeline.h"
+#include "nvidia/tensor_sums.h"
 
 static void branch(tw_generator *g, tw_line_kind kind, tw_reg *condition, const char *label)
 {
@@ -54,6 +55,8 @@ static void assign_values(tw_generator *g, const tw_tile *variables, tw_value *c
                           int count)
 {
     for (int i = 0; i < count; i++) {
+        if (!variables[i].regs)
+            continue;
         tw_tile tile = tw_gen_get(g, values[i], &variables[i].layout);
         tw_gen_assign(g, &variables[i], &tile);
     }
@@ -64,6 +67,8 @@ static void bind_variables(tw_generator *g, tw_value *const *values, const tw_ti
                            int count)
 {
     for (int i = 0; i < count; i++) {
+        if (!variables[i].regs)
+            continue;
         tw_gen_mark_changing(g, &variables[i]);
         tw_gen_bind(g, values[i], &variables[i]);
     }
@@ -105,6 +110,8 @@ static void add_yields(tw_generator *g, const tw_region *body, const tw_tile *va
                        tw_updates *updates)
 {
     for (int i = 0; i < body->yields.count; i++) {
+        if (!variables[i].regs)
+            continue;
         tw_tile next = tw_gen_get(g, body->yields.items[i], &variables[i].layout);
         tw_updates_add(g, updates, &variables[i], &next);
     }
@@ -158,7 +165,8 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
     tw_reg *trips = count_trips(g, op);
     tw_reg *zero = tw_code_constant(code, trips->kind, 0);
     tw_pipeline *pipeline = tw_pipeline_start(g, op, trips);
-    const tw_tile *variables = variables_for_results(g, op);
+    tw_tile *variables = variables_for_results(g, op);
+    tw_carried_sums sums = tw_sums_before_loop(g, op, variables);
     assign_values(g, variables, op->operands + TW_FOR_CARRIED, op->result_count);
     tw_reg *start = tw_gen_scalar(g, op->operands[TW_FOR_START]);
     tw_reg *counter = tw_code_variable(code, start);
@@ -185,11 +193,13 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
     }
     tw_gen_bind_scalar(g, body->arguments.items[0], counter);
     bind_variables(g, body->arguments.items + 1, variables, op->result_count);
+    tw_sums_begin_trip(g, &sums);
     TW_EACH_OP (inner, body)
         if (!pipeline || !tw_pipeline_supplies(g, pipeline, inner))
             tw_gen_emit_op(g, inner);
 
     code->loc = op->loc;
+    tw_sums_end_trip(g, &sums);
     tw_reg *next_counts[] = {
         tw_gen_integer_op(g, TW_OP_ADD, counting, counter, step),
         tw_code_add(code, remaining, tw_code_constant(code, trips->kind, UINT64_MAX)),
@@ -205,6 +215,7 @@ void tw_gen_for(tw_generator *g, const tw_op *op)
         tw_pipeline_finish(g, pipeline);
     tw_code_place(code, end);
     tw_code_close(code);
+    tw_sums_after_loop(g, &sums);
 
     if (pipeline)
         g->spare_shared =

@@ -1,7 +1,7 @@
 /* `print` and `assert`. */
 #include "device/cuda_abi.h"
 #include "ir/text.h"
-#include "nvidia/emit.h"
+#include "nvidia/tensor_memory.h"
 
 #include <string.h>
 
@@ -233,7 +233,10 @@ void tw_gen_leave_if_failed(tw_generator *g)
 {
     tw_reg *any = tw_code_register(g->code, TW_PREDICATE);
     tw_code_line(g->code, TW_LINE_BARRIER, "bar.red.or.pred %o, 0, %r", any, g->failed);
-    tw_code_line(g->code, TW_LINE_EFFECT, "%gret", any);
+    if (g->tensor)
+        tw_tensor_memory_leave(g, any);
+    else
+        tw_code_line(g->code, TW_LINE_EFFECT, "%gret", any);
 }
 
 void tw_gen_leave_if_another_failed(tw_generator *g)

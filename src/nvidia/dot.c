@@ -1,6 +1,7 @@
 /* Products, a step of terms at a time. An operand stays in registers if it is there already, or if
    it is small and a loop does not change it. Otherwise each step reads it from shared memory. */
 #include "nvidia/flights.h"
+#include "nvidia/tensor_sums.h"
 
 enum {
     MOST_KEPT_BYTES = 128
@@ -134,6 +135,10 @@ void tw_gen_dot(tw_generator *g, const tw_op *op)
 {
     if (tw_layouts_engine(g->layouts, op) == TW_DOT_WGMMA) {
         tw_gen_wgmma(g, op);
+        return;
+    }
+    if (tw_is_tensor_product(g, op)) {
+        tw_gen_tcgen05(g, op);
         return;
     }
     tw_dot_plan plan = tw_layout_of_dot(g->layouts, op);

@@ -1,4 +1,5 @@
 /* Takes the ops in order, and hands each to the file that spells it. */
+#include "nvidia/tensor_sums.h"
 #include "nvidia/tma.h"
 
 void tw_gen_need_version(tw_generator *g, int ptx_version)
@@ -147,6 +148,7 @@ static void dispatch(tw_generator *g, const tw_op *op)
 void tw_gen_emit_op(tw_generator *g, const tw_op *op)
 {
     g->code->loc = op->loc;
+    tw_sums_before_op(g, op);
     dispatch(g, op);
     if (!g->failed || g->is_divergent || tw_op_is_control(op))
         return;
@@ -159,6 +161,7 @@ void tw_gen_emit_region(tw_generator *g, const tw_region *region)
 {
     TW_EACH_OP (op, region)
         tw_gen_emit_op(g, op);
+    tw_sums_after_region(g, region);
 }
 
 void tw_gen_apply(tw_generator *g, const tw_region *region, tw_reg *const *arguments,

@@ -38,6 +38,7 @@ typedef struct tw_holding {
     tw_reg *scalar;
     const tw_tile *home; /* of a held tile, unless a pipeline staged it */
     tw_staged *staged;
+    struct tw_tensor_tile *tensor; /* if it is only in tensor memory: see tensor_sums.h */
     tw_form *forms;
 } tw_holding;
 
@@ -60,7 +61,8 @@ typedef struct tw_generator {
     bool stays_put;    /* formulas are computed where they are wanted, not where they stand */
     tw_reg *guard;     /* a further mask on every load */
     int spare_shared;  /* bytes that the kernel needs anyway, and that are free here */
-    struct tw_flights *flights; /* of the pipelined loop that is being emitted */
+    struct tw_flights *flights;      /* of the pipelined loop that is being emitted */
+    struct tw_tensor_memory *tensor; /* NULL if no product uses it */
 
     tw_text globals; /* declarations ahead of the entry */
     int ptx_version;

@@ -1,5 +1,7 @@
 #include "nvidia/flights.h"
 
+#include "nvidia/tensor_sums.h"
+
 enum {
     MOST_STEPS_FROM_SUMS = 4
 };
@@ -61,10 +63,22 @@ static bool has_steady_operands(const finder *f, const tw_op *dot, bool follows_
         const tw_arrangement *slot = slot_arrangement(f, dot->operands[side]);
         if (factor.source->region != f->body || (slot && tw_factor_fits(&factor, slot)))
             continue;
-        if (side || !follows_wait || !tw_layouts_has_fragments(f->g->layouts, dot))
+        if (side || !follows_wait ||
+            !(plan.engine == TW_DOT_TCGEN05 ? tw_tcgen05_holds_left(f->g, dot)
+                                            : tw_layouts_has_fragments(f->g->layouts, dot)))
             return false;
     }
     return true;
+}
+
+/* Sums in tensor memory are waited for where they are used, so only the last product matters. */
+static void note_tensor_product(const finder *f, const tw_op *dot, tw_flights *flights)
+{
+    bool is_carried = false;
+    for (int i = 0; i < f->body->yields.count; i++)
+        is_carried |= f->body->yields.items[i] == dot->results[0];
+    flights->outlasting =
+        is_carried && is_used_once(f, dot->results[0]) && has_steady_operands(f, dot, true);
 }
 
 static bool has_inner_products(const tw_region *body)
@@ -85,6 +99,8 @@ tw_flights tw_flights_find(tw_generator *g, const tw_op *loop, const tw_ahead *a
     TW_EACH_OP (op, f.body) {
         for (int i = 0; i < op->result_count; i++)
             f.follows_wait[op->results[i]->id] = flights.has_wait;
+        if (tw_is_tensor_product(g, op))
+            note_tensor_product(&f, op, &flights);
         if (op->code != TW_OP_DOT || tw_layouts_engine(g->layouts, op) != TW_DOT_WGMMA)
             continue;
         int carried = carried_position(&f, op);

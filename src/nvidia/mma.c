@@ -3,6 +3,8 @@
    four warps one below the other. */
 #include "nvidia/mma.h"
 
+#include "nvidia/tensor_layout.h"
+
 enum {
     GROUP_BITS = 2, /* of the lane, within a row */
     ROW_BITS = 4,
@@ -62,16 +64,18 @@ tw_dot_engine tw_dot_engine_of(const tw_op *dot, const tw_nvidia_request *reques
         return TW_DOT_SCALAR;
     if (request->chip->features & TW_CHIP_WGMMA && suits_wgmma(dot, request))
         return TW_DOT_WGMMA;
-    return TW_DOT_MMA;
+    return tw_tensor_suits(dot, request) ? TW_DOT_TCGEN05 : TW_DOT_MMA;
 }
 
 bool tw_engine_reads_shared(tw_dot_engine engine)
 {
-    return engine == TW_DOT_WGMMA;
+    return engine == TW_DOT_WGMMA || engine == TW_DOT_TCGEN05;
 }
 
 bool tw_engine_transposes(tw_dot_engine engine, tw_dtype input)
 {
+    if (engine == TW_DOT_TCGEN05)
+        return tw_dtype_size(input) <= 2;
     return engine == TW_DOT_WGMMA && tw_dtype_size(input) == 2;
 }
 
@@ -150,6 +154,9 @@ tw_layout tw_dot_result_layout(const tw_op *dot, tw_dot_engine engine, int threa
     };
     if (engine == TW_DOT_SCALAR)
         return scalar_layout(all, thread_bits, by_rows);
+    tw_layout layout;
+    if (engine == TW_DOT_TCGEN05 && tw_tensor_layout(type, thread_bits, by_rows, &layout))
+        return layout;
     return fragment_layout(all, thread_bits, by_rows || engine == TW_DOT_WGMMA);
 }
 
@@ -187,7 +194,8 @@ tw_dot_plan tw_dot_plan_make(const tw_op *dot, tw_dot_engine engine, const tw_la
     uint32_t size = (uint32_t)tw_dtype_size(dot->operands[0]->type.dtype);
     int word_bits = uses_mma ? tw_bit_position(TW_WORD_BYTES / size) : 0;
     uint32_t left_terms = tw_axis_mask(dot->operands[0]->type, type.rank - 1);
-    tw_bit_list order = order_terms(left_terms, word_bits, uses_mma ? left : NULL);
+    tw_bit_list order =
+        order_terms(left_terms, word_bits, uses_mma && engine != TW_DOT_TCGEN05 ? left : NULL);
     int step_bits = tw_bit_position((uses_mma ? DEPTH_BYTES : TW_VECTOR_BYTES) / size);
     tw_dot_plan plan = {engine, *result,
                         .step_bits = step_bits < order.count ? step_bits : order.count};

@@ -9,11 +9,13 @@
 int tw_mma_depth(tw_dtype input);
 const char *tw_mma_type(tw_dtype input);
 
-/* What makes a product. Each can work in the layouts of those after it. */
+/* What makes a product. Each can work in the layouts of those after it, except that mma.sync
+   cannot in tcgen05's. */
 typedef enum tw_dot_engine {
     TW_DOT_SCALAR,
     TW_DOT_MMA,
-    TW_DOT_WGMMA
+    TW_DOT_WGMMA,
+    TW_DOT_TCGEN05
 } tw_dot_engine;
 
 tw_dot_engine tw_dot_engine_of(const tw_op *dot, const tw_nvidia_request *request);

@@ -5,6 +5,7 @@
 #include "nvidia/emit.h"
 #include "nvidia/prepare.h"
 #include "nvidia/remarks.h"
+#include "nvidia/tensor_sums.h"
 #include "nvidia/tma.h"
 #include "pass/address.h"
 #include "pass/alias.h"
@@ -18,7 +19,7 @@ enum {
     /* Users' PTX may need anything, and Triton gives it a recent version. */
     ASSEMBLY_VERSION = 84,
     /* mma.sync may fit where these do not, since it can keep an operand in registers. */
-    READS_SHARED_OPERANDS = TW_CHIP_WGMMA
+    READS_SHARED_OPERANDS = TW_CHIP_WGMMA | TW_CHIP_TCGEN05
 };
 
 static tw_function *lower(tw_compiler *c, tw_function *kernel, const tw_nvidia_request *request)
@@ -84,8 +85,12 @@ static int64_t emit_kernel(tw_generator *g, const tw_function *kernel)
         g->fault = read_parameter(g, arguments->count, TW_POINTER);
         g->failed = tw_code_variable(g->code, tw_code_truth(g->code, false));
     }
+    if (tw_has_tensor_products(g, kernel->body))
+        tw_tensor_memory_begin(g);
     tw_gen_emit_region(g, kernel->body);
     tw_gen_release_maps(g);
+    if (g->tensor)
+        tw_tensor_memory_end(g);
     return tw_code_allocate(g->code);
 }
 
@@ -153,8 +158,8 @@ static tw_generator analyse(tw_compiler *c, const tw_function *kernel,
 }
 
 /* With as many stages as shared memory holds. Returns the bytes that it needs. */
-static int64_t emit_to_fit(tw_compiler *c, const tw_function *kernel,
-                           const tw_nvidia_request *request, tw_generator *g)
+static int64_t emit_with_stages(tw_compiler *c, const tw_function *kernel,
+                                const tw_nvidia_request *request, tw_generator *g)
 {
     tw_generator fresh = analyse(c, kernel, request);
     *g = fresh;
@@ -163,6 +168,20 @@ static int64_t emit_to_fit(tw_compiler *c, const tw_function *kernel,
         fresh.most_stages = g->stages_used - 1;
         *g = fresh;
         shared_bytes = emit_kernel(g, kernel);
+    }
+    return shared_bytes;
+}
+
+/* Also with as much in tensor memory as that holds: operands give way first, then the largest
+   sums. */
+static int64_t emit_to_fit(tw_compiler *c, const tw_function *kernel, tw_nvidia_request *request,
+                           tw_generator *g)
+{
+    int64_t shared_bytes = emit_with_stages(c, kernel, request, g);
+    while (g->tensor && g->tensor->column_count > TW_TENSOR_COLUMNS) {
+        request->tensor_halvings += request->spares_tensor_memory;
+        request->spares_tensor_memory = true;
+        shared_bytes = emit_with_stages(c, kernel, request, g);
     }
     return shared_bytes;
 }
@@ -178,22 +197,24 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
     kernel = lower(c, given, request);
     int limit = request->shared_limit;
     tw_generator g;
-    int64_t shared_bytes = emit_to_fit(c, kernel, request, &g);
+    int64_t shared_bytes = emit_to_fit(c, kernel, &complete, &g);
     /* Tiles that pass through shared memory only for the copy engine's sake need not. */
     tw_chip without_engine = tw_chip_without(request->chip, TW_CHIP_TMA);
     if (shared_bytes > limit && g.features_used & TW_CHIP_TMA) {
         complete.chip = &without_engine;
         kernel = lower(c, given, request);
-        shared_bytes = emit_to_fit(c, kernel, request, &g);
+        shared_bytes = emit_to_fit(c, kernel, &complete, &g);
     }
     tw_chip plainer = tw_chip_without(request->chip, READS_SHARED_OPERANDS);
     if (shared_bytes > limit && g.features_used & READS_SHARED_OPERANDS) {
         complete.chip = &plainer;
-        shared_bytes = emit_to_fit(c, kernel, request, &g);
+        shared_bytes = emit_to_fit(c, kernel, &complete, &g);
     }
     if (shared_bytes > limit)
         tw_status_rethrow(c, tw_fail_resources("shared memory", shared_bytes, limit));
     tw_code_order(g.code, g.aliases);
+    if (g.tensor)
+        tw_tensor_place_fences(&g);
     if (g.has_assembly)
         tw_gen_need_version(&g, ASSEMBLY_VERSION);
 

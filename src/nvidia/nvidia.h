@@ -19,6 +19,9 @@ typedef struct tw_nvidia_request {
     tw_body_supplier *scalar_body;
     bool verify;      /* check the IR after every step */
     bool keep_stages; /* fill in `layouts_text` */
+    /* The back end sets these when it tries again, because tensor memory was too small. */
+    bool spares_tensor_memory; /* no operand goes there */
+    int tensor_halvings;       /* of the most columns that one product's sums may take */
 } tw_nvidia_request;
 
 typedef struct tw_nvidia_output {

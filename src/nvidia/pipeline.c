@@ -3,7 +3,7 @@
    values have second copies, which run n - 1 trips ahead.
 
    Products that stay in flight are still reading that slot when the trip starts. The refill then
-   comes last in the trip, after a wait for them and a second barrier.
+   comes last in the trip, after a wait for them and, with wgmma, a second barrier.
 
    Block loads go to the copy engine. Every thread waits for them on the slot's mbarrier, so they
    need only the barrier ahead of the refill. */
@@ -129,6 +129,13 @@ static tw_reg *has_more_than(tw_generator *g, tw_reg *trips, int count)
                            tw_code_constant(g->code, trips->kind, (uint64_t)count), trips);
 }
 
+static void claim_for_blocks(tw_generator *g, const tw_pipeline *p)
+{
+    for (int i = 0; i < p->ahead.loads.count; i++)
+        if (tw_op_is_block(p->ahead.loads.items[i].op))
+            tw_gen_claim_for_load(g, p->ahead.loads.items[i].op, p->rings[i]);
+}
+
 static void fill_first_slots(tw_generator *g, tw_pipeline *p, tw_reg *trips)
 {
     const tw_values *arguments = &p->loop->regions[0]->arguments;
@@ -140,9 +147,7 @@ static void fill_first_slots(tw_generator *g, tw_pipeline *p, tw_reg *trips)
                 g, p->loop->operands[i ? TW_FOR_CARRIED + i - 1 : TW_FOR_START], &layout);
     }
     /* An earlier run of this loop may still be reading. */
-    for (int i = 0; i < p->ahead.loads.count; i++)
-        if (tw_op_is_block(p->ahead.loads.items[i].op))
-            tw_gen_claim_for_load(g, p->ahead.loads.items[i].op, p->rings[i]);
+    claim_for_blocks(g, p);
     for (int i = 0; i < p->ahead.loads.count; i++)
         if (!tw_op_is_block(p->ahead.loads.items[i].op))
             tw_code_touch(g->code,
@@ -268,6 +273,11 @@ void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *p, const tw_tile *vari
         wait_for_copies(g, p, 0);
     if (p->boxes.phases)
         tw_gen_await_loads(g, &p->boxes, p->read_slot);
+    /* tcgen05 leaves no read pending, but a barrier must come between this wait and a refill. */
+    for (int i = 0; g->tensor && i < p->ahead.loads.count; i++)
+        if (tw_op_is_block(p->ahead.loads.items[i].op))
+            tw_code_touch(g->code,
+                          (tw_touch){.shared = p->rings[i], .is_async = true, .is_late = true});
 }
 
 void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_updates *updates)
@@ -275,16 +285,20 @@ void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw
     g->flights = NULL;
     if (!p->flights.outlasting)
         return;
-    if (!p->flights.has_wait)
-        tw_gen_wait_for_wgmma(g, p->flights.outlasting);
-    free_slot(g, p);
+    if (g->tensor) {
+        claim_for_blocks(g, p);
+    } else {
+        if (!p->flights.has_wait)
+            tw_gen_wait_for_wgmma(g, p->flights.outlasting);
+        free_slot(g, p);
+    }
     refill(g, p, remaining, updates);
 }
 
 void tw_pipeline_finish(tw_generator *g, const tw_pipeline *p)
 {
     drop_idle_fence(p);
-    if (!p->flights.outlasting)
+    if (!p->flights.outlasting || g->tensor)
         return;
     tw_gen_wait_for_wgmma(g, 0);
     /* The barriers that they were in flight across did not end their reading. */

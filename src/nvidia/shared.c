@@ -8,12 +8,15 @@ tw_staged tw_staged_new(tw_generator *g, const tw_arrangement *arrangement)
     return (tw_staged){.shared = shared, .arrangement = *arrangement, .base = shared->base};
 }
 
+/* A copy into a slot ends before the barrier of the trip that reads it, so is never left pending.
+ */
 void tw_staged_touch(tw_generator *g, const tw_staged *staged, bool writes)
 {
     tw_code_touch(g->code, (tw_touch){
                                .writes = writes,
                                .shared = staged->shared,
                                .in_turn = staged->in_turn,
+                               .claims = staged->in_turn && writes,
                            });
 }
 

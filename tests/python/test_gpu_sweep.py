@@ -30,7 +30,9 @@ def test_a_random_case(seed, chip):
 @needs_ptxas
 @pytest.mark.parametrize("name", ["matmul_f16_pointers", "attention_f16_host"])
 def test_sm_103_has_the_kernels_that_triton_3_5_0_could_not_compile(name, tmp_path):
-    assemble(simulate(CASES[name], 103), tmp_path, "sm_103a")
+    ptx = simulate(CASES[name], 103)
+    assert "tcgen05.wait::ld" in ptx  # which its LLVM did not know for this chip
+    assert assemble(ptx, tmp_path, "sm_103a").returncode == 0
 
 
 def mark_place(counts, places):
