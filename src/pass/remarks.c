@@ -43,10 +43,11 @@ static const tw_value *irregular_operand(const tw_addresses *addresses, const tw
 const char *tw_irregularity_of(tw_compiler *c, const tw_addresses *addresses, const tw_value *tile,
                                int axis)
 {
-    const tw_value *earlier = tile;
-    while (earlier) {
+    while (tile->op) {
+        const tw_value *earlier = irregular_operand(addresses, tile->op, &axis);
+        if (!earlier)
+            break;
         tile = earlier;
-        earlier = tile->op ? irregular_operand(addresses, tile->op, &axis) : NULL;
     }
     const tw_op *op = tile->op ? tile->op : tile->region->owner;
     if (!op)
