@@ -166,8 +166,8 @@ tw_function *tw_derive_survey(const tw_activity *activity, const tw_function *ke
     const tw_op *stale = stale_load(sweep);
     if (stale)
         tw_error_raise(activity->c, stale->loc,
-                       "cannot differentiate in reverse a branch or loop that depends on this "
-                       "load, since the kernel may have stored there; keep the value in a "
-                       "variable, or write to another buffer");
+                       "cannot differentiate in reverse a loop whose trips depend on this load, "
+                       "since the kernel may have stored there; keep the value in a variable, or "
+                       "write to another buffer");
     return sweep->builder.function;
 }

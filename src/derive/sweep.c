@@ -10,6 +10,10 @@ enum {
     CARRIED_TRIPS
 };
 
+enum {
+    UNBOUNDED = -1
+};
+
 tw_value *tw_sweep_parameter(const tw_sweep *sweep, int position)
 {
     return sweep->builder.function->body->arguments.items[position];
@@ -56,17 +60,21 @@ static void leave(tw_rewriter *r, const tw_region *region, tw_value *const *furt
         TW_PUSH(b->c, next, tw_tile_with(b, TW_OP_ADD, further[CARRIED_TRIPS], 1));
 }
 
-static bool has_frames(const tw_tape *tape, const tw_op *op)
+/* The most that the op can put on the tape, or UNBOUNDED if a loop puts anything there. */
+static int64_t most_bytes(const tw_tape *tape, const tw_op *op)
 {
+    int64_t most = 0;
     for (int i = 0; i < tw_op_region_count(op); i++) {
-        if (tw_tape_frame_bytes(tape, op->regions[i]))
-            return true;
+        int64_t bytes = tw_tape_frame_bytes(tape, op->regions[i]);
         TW_EACH_OP (inner, op->regions[i]) {
-            if (has_frames(tape, inner))
-                return true;
+            int64_t more = most_bytes(tape, inner);
+            if (more == UNBOUNDED)
+                return UNBOUNDED;
+            bytes += more;
         }
+        most = bytes > most ? bytes : most;
     }
-    return false;
+    return most && op->code != TW_OP_IF ? UNBOUNDED : most;
 }
 
 static void sweep_control(tw_rewriter *r, const tw_op *op)
@@ -76,7 +84,12 @@ static void sweep_control(tw_rewriter *r, const tw_op *op)
     int count = op->code == TW_OP_WHILE ? 2 : 1;
     tw_value **further =
         tw_carry_further(r, op, &(tw_carrier){enter, leave}, (tw_values){initial, count, count});
-    sweep->cursor = (has_frames(sweep->tape, op) ? further : initial)[CARRIED_CURSOR];
+    /* A bound serves a measurement, which then need not know which way a branch goes. */
+    int64_t bound = most_bytes(sweep->tape, op);
+    if (bound == 0 || (bound != UNBOUNDED && !sweep->tape_base))
+        sweep->cursor = tw_tile_with(r->b, TW_OP_ADD, initial[CARRIED_CURSOR], bound);
+    else
+        sweep->cursor = further[CARRIED_CURSOR];
     if (op->code == TW_OP_WHILE)
         r->copies[tw_tape_trips(sweep->tape, op)->id] = further[CARRIED_TRIPS];
 }

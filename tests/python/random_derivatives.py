@@ -103,6 +103,8 @@ class Writer:
     def branch(self, depth):
         turn = self.random.choice(self.counters)
         condition = self.random.choice((f"{turn} % 2 == 0", "tl.sum(a) > 0.1"))
+        if depth and "sum" in condition:
+            condition = "tl.load(x + first) > 0"  # a loop may not depend on what was stored
         return f"if {condition}:\n{self.block(depth)}\nelse:\n{self.block(depth)}"
 
     def loop(self, depth):
@@ -165,7 +167,9 @@ def check(seed):
     total = rows * columns * grid[0] * grid[-1] ** (len(grid) - 1)
     parameters = [*BUFFERS, "total", "length", "trips", "R: tl.constexpr", "C: tl.constexpr"]
     kernel = kernel_of(parameters, body_of(seed), decay=decay)
-    launcher = on_copies(kernel, grid, total, SHARED_LENGTH, chance.choice((0, 2, 3)), rows, columns)
+    launcher = on_copies(
+        kernel, grid, total, SHARED_LENGTH, chance.choice((0, 2, 3)), rows, columns
+    )
     generator = torch.Generator().manual_seed(seed)
     lengths = (total, SHARED_LENGTH, total, SHARED_LENGTH, total)
     inputs = [torch.randn(n, dtype=torch.float64, generator=generator) for n in lengths]

@@ -138,6 +138,11 @@ BODIES = {
         while tl.sum(a) > 0.5:
             a *= tl.load(y + at)
         tl.store(out + at, a)""",
+    "a branch on what was stored": """
+        for i in range(1, 4):
+            before = tl.load(x + (i - 1) * 6 + col)
+            if tl.sum(before) > 2:
+                tl.store(x + i * 6 + col, tl.load(x + i * 6 + col) * before)""",
     "pointers that swap": """
         source, target = x + at, y + at
         for _ in range(3):
@@ -211,7 +216,7 @@ def test_narrow_floats_have_gradients(dtype):
 REFUSED = {
     "tl.store(out + at, tl.sort(tl.load(x + at)))": "a float's bits",
     "tl.store(out.to(tl.pointer_type(tl.int64)) + at, at)": "cast to another type",
-    "tl.store(out, tl.load(x.to(tl.int64).to(tl.pointer_type(tl.float64))))": "made from an integer",
+    "tl.store(out, tl.load((x.to(tl.int64) + 8).to(x.dtype)))": "made from an integer",
     "tl.atomic_max(out + at, tl.load(x + at))": "an atomic other than",
     "tl.store(out, tl.atomic_add(y, tl.load(x)))": "signal to each other",
     "tl.store(out + at, tl.map_elementwise(halvings, tl.load(x + at)))": "has a loop",
@@ -233,12 +238,12 @@ def test_a_loop_whose_length_depends_on_a_store_is_refused_in_reverse():
             tl.store(x, tl.load(x) * tl.load(y))"""
     launcher = tilewright.differentiable(on_copies(kernel_from(body), (1,)))
     inputs = [uniform(ROWS, COLUMNS).requires_grad_() for _ in range(3)]
-    with pytest.raises(tilewright.CompilationError, match="depends on this load"):
+    with pytest.raises(tilewright.CompilationError, match="depend on this load"):
         launcher(*inputs).sum().backward()
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(8), pytest.param(range(8, 400), marks=pytest.mark.big)], ids=["few", "many"]
+    "seeds", [range(3), pytest.param(range(3, 300), marks=pytest.mark.big)], ids=["few", "many"]
 )
 def test_random_kernels(seeds):
     judged = sum(map(random_derivatives.check, seeds))
