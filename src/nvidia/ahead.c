@@ -137,7 +137,7 @@ static bool plan_factor(const finder *f, const tw_op *dot, int side, tw_bit_list
 static tw_layout reader_of(const finder *f, const tw_op *dot, int side, const tw_view *view)
 {
     tw_dot_plan plan = tw_layout_of_dot(f->g->layouts, dot);
-    if (!tw_engine_reads_shared(plan.engine) || (plan.engine == TW_DOT_WGMMA && side == 0))
+    if (!tw_engine_reads_shared(plan.engine))
         return tw_view_pull(view, &plan.operands[side].step);
     tw_factor factor = tw_factor_of(dot, &plan, side);
     return tw_factor_block_layout(&factor, f->g->thread_bits);

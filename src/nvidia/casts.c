@@ -98,7 +98,10 @@ static tw_reg *round_to_float(tw_generator *g, tw_reg *x, tw_dtype from, tw_dtyp
         tw_gen_use(g, TW_CHIP_FP8_CASTS);
         tw_reg *pair = tw_code_value(code, TW_B16, "cvt.rn.satfinite.%s.f32 %=, %r, %r",
                                      ptx_type(to), tw_code_word(code, 0), x);
-        return tw_gen_to_word(g, pair, TW_F16);
+        tw_reg *byte = tw_gen_to_word(g, pair, TW_F16);
+        byte->unrounded = x;
+        byte->rounded_to = to;
+        return byte;
     }
     tw_reg *rounded =
         tw_code_value(code, tw_kind_of(to), "cvt.rn.%s.%s %=, %r", ptx_type(to), ptx_type(from), x);

@@ -129,10 +129,38 @@ static tw_tile exchange(tw_generator *g, const tw_tile *whole, const tw_layout *
     return result;
 }
 
+/* The bits of a word of narrow elements that stay together. Empty if there are too few. */
+static tw_bit_list common_word(const tw_layout *from, const tw_layout *to, tw_dtype dtype)
+{
+    tw_bit_list word = {0};
+    int size = (int)tw_dtype_size(dtype);
+    int count = size < TW_WORD_BYTES ? tw_bit_position((uint32_t)(TW_WORD_BYTES / size)) : 0;
+    tw_bit_list_add(&word, tw_bits_lowest(from->registers & to->registers, count));
+    return word.count == count && dtype != TW_BOOL ? word : (tw_bit_list){0};
+}
+
+static tw_tile shuffle_words(tw_generator *g, const tw_tile *tile, const tw_layout *to,
+                             tw_dtype dtype, const tw_bit_list *word)
+{
+    tw_layout from = tw_layout_without(&tile->layout, word->mask);
+    tw_tile words = tw_tile_new(g, &from);
+    TW_EACH_INDEX (first, from.registers)
+        tw_gen_pack(g, tile, dtype, first, word, tw_tile_slot(&words, first));
+    tw_tile result = tw_tile_new(g, to);
+    TW_EACH_INDEX (first, to->registers & ~word->mask) {
+        tw_reg *fetched = fetch(g, &words, to, first ^ to->origin, chosen_bits(&from, to));
+        tw_gen_unpack(g, &result, dtype, first, word, &fetched);
+    }
+    return result;
+}
+
 tw_tile tw_gen_convert(tw_generator *g, const tw_tile *tile, const tw_layout *to, tw_dtype dtype)
 {
     if (!stays_in_warps(&tile->layout, to))
         return exchange(g, tile, to, dtype);
+    tw_bit_list word = common_word(&tile->layout, to, dtype);
+    if (word.count && !tw_conversion_is_local(&tile->layout, to))
+        return shuffle_words(g, tile, to, dtype, &word);
     tw_tile result = tw_tile_new(g, to);
     TW_EACH_INDEX (index, to->registers)
         *tw_tile_slot(&result, index) =

@@ -54,21 +54,38 @@ static const tw_arrangement *slot_arrangement(const finder *f, const tw_value *o
     return NULL;
 }
 
+typedef enum {
+    STEADY,       /* in a slot, or staged ahead of the loop */
+    IN_REGISTERS, /* or in tensor memory */
+    FETCHED,      /* by the copy engine, within the trip */
+    STAGED        /* by the threads, within the trip */
+} residence;
+
+static residence residence_of(const finder *f, const tw_op *dot, int side)
+{
+    tw_dot_plan plan = tw_factors_plan(f->g->layouts, dot, slot_arrangement(f, dot->operands[1]));
+    tw_factor factor = tw_factor_of(dot, &plan, side);
+    const tw_arrangement *slot = slot_arrangement(f, dot->operands[side]);
+    if (factor.source->region != f->body)
+        return STEADY;
+    if (slot && tw_factor_fits(&factor, slot))
+        return STEADY;
+    if (side == 0 && plan.engine == TW_DOT_TCGEN05 && tw_tcgen05_holds_left(f->g, dot))
+        return IN_REGISTERS;
+    if (slot)
+        return STAGED;
+    if (factor.source->op && tw_op_is_block(factor.source->op))
+        return FETCHED;
+    bool may_hold = side == 0 && plan.engine == TW_DOT_WGMMA;
+    return may_hold && tw_layouts_has_fragments(f->g->layouts, dot) ? IN_REGISTERS : STAGED;
+}
+
 /* Whether the next trip leaves alone what the product reads. */
 static bool has_steady_operands(const finder *f, const tw_op *dot, bool follows_wait)
 {
-    tw_dot_plan plan = tw_factors_plan(f->g->layouts, dot, slot_arrangement(f, dot->operands[1]));
-    for (int side = 0; side < 2; side++) {
-        tw_factor factor = tw_factor_of(dot, &plan, side);
-        const tw_arrangement *slot = slot_arrangement(f, dot->operands[side]);
-        if (factor.source->region != f->body || (slot && tw_factor_fits(&factor, slot)))
-            continue;
-        if (side || !follows_wait ||
-            !(plan.engine == TW_DOT_TCGEN05 ? tw_tcgen05_holds_left(f->g, dot)
-                                            : tw_layouts_has_fragments(f->g->layouts, dot)))
-            return false;
-    }
-    return true;
+    residence left = residence_of(f, dot, 0);
+    return residence_of(f, dot, 1) == STEADY &&
+           (left == STEADY || (left == IN_REGISTERS && follows_wait));
 }
 
 /* Sums in tensor memory are waited for where they are used, so only the last product matters. */
@@ -103,6 +120,9 @@ tw_flights tw_flights_find(tw_generator *g, const tw_op *loop, const tw_ahead *a
             note_tensor_product(&f, op, &flights);
         if (op->code != TW_OP_DOT || tw_layouts_engine(g->layouts, op) != TW_DOT_WGMMA)
             continue;
+        if (!flights.has_wait && !flights.products.count)
+            flights.stages_first =
+                residence_of(&f, op, 0) == STAGED || residence_of(&f, op, 1) == STAGED;
         int carried = carried_position(&f, op);
         if (carried >= 0 && has_steady_operands(&f, op, flights.has_wait) &&
             comes_from(&f, op->operands[2], f.body->arguments.items[1 + carried],

@@ -15,6 +15,8 @@ typedef struct tw_flights {
     TW_LIST(tw_flight) products;
     int outlasting; /* how many of them no wait follows within the trip */
     bool has_wait;  /* for another product in every trip, which ends the earlier trip's too */
+    bool
+        stages_first; /* an operand of the first product, whose proxy fence then serves the slots */
     const tw_tile *variables;   /* of the loop */
     TW_LIST(tw_factor) factors; /* that they read */
 } tw_flights;

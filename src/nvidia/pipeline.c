@@ -225,6 +225,7 @@ static void wait_for_copies(tw_generator *g, tw_pipeline *p, int groups_left)
     for (int i = 0; i < p->ahead.loads.count; i++)
         has_fence |=
             p->ahead.loads.items[i].is_read_async && !tw_op_is_block(p->ahead.loads.items[i].op);
+    has_fence &= !p->flights.stages_first;
     if (has_fence)
         tw_code_proxy_fence(g->code);
     if (has_fence || p->flights.outlasting || p->slots == 1)

@@ -77,14 +77,11 @@ static void pack_fragments(product *p)
     }
 }
 
-static bool keeps_left_in_registers(product *p)
+static bool keeps_left_in_registers(const product *p)
 {
     const tw_holding *holding = &p->g->holdings[p->factors[0].source->id];
-    if (tw_gen_is_outside_a_loop(p->g, holding))
-        return false;
-    if (holding->staged && !holding->home)
-        return !tw_factor_fits(&p->factors[0], &holding->staged->arrangement);
-    return tw_layouts_has_fragments(p->g->layouts, p->dot);
+    return holding->home && !tw_gen_is_outside_a_loop(p->g, holding) &&
+           tw_layouts_has_fragments(p->g->layouts, p->dot);
 }
 
 static void prepare_operands(product *p)

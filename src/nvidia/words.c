@@ -41,6 +41,48 @@ static tw_reg *original_word(tw_reg *const *elements, int count, int size)
     return elements[0]->whole;
 }
 
+/* One instruction rounds two numbers to fp8. NULL unless all four were rounded so. */
+static tw_reg *join_rounded_bytes(tw_generator *g, tw_reg *const *bytes)
+{
+    for (int i = 0; i < TW_WORD_BYTES; i++)
+        if (!bytes[i]->unrounded || bytes[i]->rounded_to != bytes[0]->rounded_to)
+            return NULL;
+    tw_reg *halves[2];
+    for (int i = 0; i < 2; i++, bytes += 2)
+        halves[i] = tw_code_value(g->code, TW_B16, "cvt.rn.satfinite.%sx2.f32 %=, %r, %r",
+                                  bytes[0]->rounded_to == TW_F8E5 ? "e5m2" : "e4m3",
+                                  bytes[1]->unrounded, bytes[0]->unrounded);
+    return tw_code_value(g->code, TW_B32, "mov.b32 %=, %R", halves, 2);
+}
+
+/* A pick from 0 to 3 is a byte of `low`, and one from 4 to 7 of `high`. */
+static tw_reg *permute(tw_generator *g, tw_reg *low, tw_reg *high, const int picks[TW_WORD_BYTES])
+{
+    return tw_code_value(g->code, TW_B32, "prmt.b32 %=, %r, %r, %d", low, high,
+                         picks[0] | picks[1] << 4 | picks[2] << 8 | picks[3] << 12);
+}
+
+/* Takes the bytes from the words that they were cut from, or gives NULL. Each pair brings its
+   neighbours along, so turning a block of four words takes eight instructions. */
+static tw_reg *join_cut_bytes(tw_generator *g, tw_reg *const *bytes)
+{
+    for (int i = 0; i < TW_WORD_BYTES; i++)
+        if (!bytes[i]->whole)
+            return NULL;
+    tw_reg *pairs[2];
+    int picks[TW_WORD_BYTES];
+    for (int i = 0; i < TW_WORD_BYTES; i += 2) {
+        int is_odd = bytes[i]->piece & 1;
+        int first = bytes[i]->piece ^ is_odd;
+        int second = TW_WORD_BYTES + (bytes[i + 1]->piece ^ is_odd);
+        pairs[i / 2] = permute(g, bytes[i]->whole, bytes[i + 1]->whole,
+                               (int[]){first, second, first ^ 1, second ^ 1});
+        picks[i] = 2 * (i + is_odd);
+        picks[i + 1] = picks[i] + 1;
+    }
+    return permute(g, pairs[0], pairs[1], picks);
+}
+
 static tw_reg *join(tw_generator *g, tw_reg *const *elements, int count, tw_dtype dtype)
 {
     int size = (int)tw_dtype_size(dtype);
@@ -56,6 +98,11 @@ static tw_reg *join(tw_generator *g, tw_reg *const *elements, int count, tw_dtyp
                                  elements[1]->unrounded, elements[0]->unrounded);
         return tw_code_value(g->code, TW_B32, "mov.b32 %=, %R", elements, 2);
     }
+    tw_reg *word = count == TW_WORD_BYTES ? join_rounded_bytes(g, elements) : NULL;
+    if (!word && count == TW_WORD_BYTES)
+        word = join_cut_bytes(g, elements);
+    if (word)
+        return word;
     tw_reg *low = join(g, elements, count / 2, dtype);
     tw_reg *high = join(g, elements + count / 2, count / 2, dtype);
     int half_bits = 4 * size * count;

@@ -7,8 +7,11 @@ import pytest
 import torch
 import triton.language as tl
 
+from matrix_kernels import Attention, Matmul
+from matrix_sweep import compile_case
 from ptx_support import assemble, needs_ptxas
 from test_gpu_products import chained, matmul, multiply, small_integers
+from test_simulator_mutations import assert_all_are_needed
 
 pytestmark = pytest.mark.cpu_only  # they choose their own chip
 
@@ -88,6 +91,48 @@ def test_sums_become_a_left_operand(simulated, dtype, warps):
     ptx = compiled.asm["ptx"]
     assert ("}, {" in ptx) == (warps == 4)  # eight warps split the rows
     assert "stmatrix" in ptx or warps == 4 or dtype != torch.float16
+
+
+def test_bytes_are_turned_and_shuffled_a_word_at_a_time(simulated):
+    def kernel(a, b, c, out):
+        at = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+        total = tl.zeros((64, 64), tl.float32)
+        for i in range(3):
+            first = tl.dot(tl.load(a + i * 4096 + at), tl.load(b + i * 4096 + at))
+            right = tl.load(c + i * 4096 + at).T
+            total = tl.dot((first % 4).to(right.dtype), right, total)
+        tl.store(out + at, total)
+
+    a, b, c = (small_integers(192, 64, torch.float8_e5m2).view(3, 64, 64) for _ in range(3))
+    out = torch.empty(64, 64)
+    ptx = simulated("sm_90", kernel)[(1,)](a, b, c, out).asm["ptx"]
+    assert torch.equal(out, ((a.float() @ b.float()).fmod(4) @ c.float().mT).sum(0))
+    words = 64 * 64 // 128 // 4  # of one tile, in a thread
+    assert ptx.count("e5m2x2") == 2 * words
+    assert len(re.findall(r"shfl.*%_r\d+, 31", ptx)) == 2 * words
+    assert not re.search(r"bfe\.u32.*, 8;", ptx)
+
+
+def wrapping(a, b, rows, out, start):
+    m, k = tl.arange(0, 64), tl.arange(0, 32)
+    left = a + tl.load(rows + m)[:, None] * 256 + 64 + ((start + k) % 48)[None, :]
+    right = b + k[:, None] * 256 + 64 + ((start + m) % 48)[None, :]
+    total = tl.zeros((64, 64), tl.float32)
+    for i in range(4):
+        total = tl.dot(tl.load(left + 32 * i), tl.load(right + 32 * i), total)
+    tl.store(out + m[:, None] * 64 + m[None, :], total)
+
+
+@pytest.mark.parametrize("start", [16, -160])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float8_e5m2])
+def test_operands_arrive_where_remainders_are_negative(simulated, dtype, start):
+    a, b = small_integers(64, 256, dtype), small_integers(32, 256, dtype)
+    rows, out = torch.randperm(64, dtype=torch.int32), torch.empty(64, 64)
+    compiled = simulated("sm_90", wrapping)[(1,)](a, b, rows, out, start)
+    at = 64 + (start + torch.arange(64)).fmod(48)
+    terms = [a.float()[rows][:, at[:32] + 32 * i] @ b.float()[:, at + 32 * i] for i in range(4)]
+    assert torch.equal(out, sum(terms))
+    assert "cp.async.cg" in compiled.asm["ptx"]
 
 
 def recurrent(q, x, y, out, count, repeats, FORM: tl.constexpr):
@@ -209,3 +254,25 @@ def test_mma_sync_serves_where_only_it_fits_in_shared_memory(simulated):
     compiled = simulated("sm_90", with_constants)[(1,)](x, out)
     assert torch.equal(out, 3 * x.sum(1, keepdim=True).expand(64, 64))
     assert "mma.sync" in compiled.asm["ptx"]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        Matmul(dtype="i8", size=(64, 64, 256), tile=(64, 64, 64)),
+        *(
+            pytest.param(case, marks=pytest.mark.big)
+            for case in (
+                Matmul(dtype="e4m3", size=(64, 64, 256), tile=(64, 64, 64), a_transposed=True),
+                Matmul(dtype="tf32", size=(64, 64, 128), tile=(64, 64, 32), stages=2),
+                Matmul(size=(64, 64, 128), tile=(64, 64, 32), stages=1),
+                Matmul(size=(64, 64, 131), tile=(64, 64, 32)),
+                Attention(dtype="tf32", length=256, tile=(64, 64)),
+                Attention(dtype="e4m3", length=256, tile=(64, 64)),
+            )
+        ),
+    ],
+    ids=repr,
+)
+def test_other_routes_to_shared_memory_need_each_wait_and_fence(case):
+    assert_all_are_needed(*compile_case(case, 90))
