@@ -173,6 +173,31 @@ static void move_singly(tw_generator *g, const access *a)
     g->stays_put = false;
 }
 
+/* The same in a loop, whose counter gives the registers' bits as if it counted further
+   threads. ptxas would otherwise keep every element's address through the loop around this. */
+static void copy_in_turns(tw_generator *g, access a)
+{
+    tw_code *code = g->code;
+    int bits = g->thread_bits;
+    for (; a.layout.registers && bits < TW_THREAD_BITS; bits++) {
+        a.layout.thread[bits] = tw_bits_lowest(a.layout.registers, 1);
+        a.layout.registers ^= a.layout.thread[bits];
+    }
+    tw_reg *turn = tw_code_variable(code, tw_code_word(code, 0));
+    const char *head = tw_code_label(code);
+    turn->block = tw_code_open(code, a.op);
+    tw_code_place(code, head);
+    tw_code_line(code, TW_LINE_EFFECT, ".pragma \"nounroll\"");
+    g->turn = turn;
+    move_singly(g, &a);
+    g->turn = NULL;
+    tw_reg *next = tw_code_add(code, turn, tw_code_word(code, 1U << g->thread_bits));
+    tw_reg *goes_on = tw_code_compare(code, TW_OP_NE, false, next, tw_code_word(code, 1U << bits));
+    tw_code_move(code, turn, next);
+    tw_code_line(code, TW_LINE_EFFECT, "%gbra.uni %s", goes_on, head);
+    tw_code_close(code);
+}
+
 static void move(tw_generator *g, access *a)
 {
     const tw_op *op = a->op;
@@ -207,7 +232,10 @@ static void move(tw_generator *g, access *a)
         tw_gen_assign(g, &merged, &a->loaded);
     }
     label = tw_gen_begin_if(g, tw_code_not(g->code, is_regular));
-    move_singly(g, a);
+    if (a->staged)
+        copy_in_turns(g, *a);
+    else
+        move_singly(g, a);
     if (a->loaded.regs)
         tw_gen_assign(g, &merged, &a->loaded);
     tw_gen_end_if(g, label);

@@ -60,6 +60,7 @@ typedef struct tw_generator {
     bool is_divergent; /* inside scalar code, where threads may take different paths */
     bool stays_put;    /* formulas are computed where they are wanted, not where they stand */
     tw_reg *guard;     /* a further mask on every load */
+    tw_reg *turn;      /* a loop's counter, which stands for the bits above a thread's number */
     int spare_shared;  /* bytes that the kernel needs anyway, and that are free here */
     struct tw_flights *flights;      /* of the pipelined loop that is being emitted */
     struct tw_tensor_memory *tensor; /* NULL if no product uses it */

@@ -12,7 +12,7 @@
 
 enum {
     TW_LANE_BITS = 5,
-    TW_THREAD_BITS = 10,
+    TW_THREAD_BITS = 16, /* a block has at most 10; a loop's counter may stand for the rest */
     TW_INDEX_BITS = 20,
     TW_VECTOR_BYTES = 16,
     TW_WORD_BYTES = 4

@@ -4,6 +4,8 @@
 static tw_reg *number_bits(tw_generator *g, uint32_t mask)
 {
     tw_reg *number = tw_code_value(g->code, TW_B32, "mov.u32 %=, %s", "%tid.x");
+    if (mask >> g->thread_bits)
+        number = tw_code_or(g->code, number, g->turn);
     bool is_whole = mask == (1U << g->thread_bits) - 1;
     return is_whole ? number : tw_code_and(g->code, number, tw_code_word(g->code, mask));
 }
@@ -12,7 +14,7 @@ tw_reg *tw_gen_thread_term(tw_generator *g, const uint32_t columns[TW_THREAD_BIT
 {
     /* The thread's bits that move by each distance go together. */
     uint32_t moved[TW_THREAD_BITS + 32] = {0};
-    for (int i = 0; i < g->thread_bits; i++)
+    for (int i = 0; i < (g->turn ? TW_THREAD_BITS : g->thread_bits); i++)
         TW_EACH_BIT (bit, columns[i])
             moved[tw_bit_position(bit) - i + TW_THREAD_BITS] |= 1U << i;
     tw_reg *term = tw_code_word(g->code, 0);
