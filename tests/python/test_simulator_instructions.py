@@ -533,6 +533,8 @@ PROBES = [
     "red.global.add.v2.f32 [%a0], {%t, %t};",
     "add.s16x2 %r0, %t, %t;",
     "stmatrix.sync.aligned.m8n8.x1.shared.b16 [%s], {%t};",
+    "wgmma.fence.sync.aligned;",
+    "wgmma.mma_async.sync.aligned.m64n8k32.f16.e4m3.e5m2 {%r0, %r1}, %a0, %a0, 1, 1, 1;",
     "cvt.rn.tf32.f32 %r0, %t;",
     "cvt.rn.satfinite.tf32.f32 %r0, %t;",
     "elect.sync %r0|%p0, -1;",
