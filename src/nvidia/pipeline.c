@@ -1,6 +1,9 @@
-/* With n slots, a trip waits for its own copies, meets the other warps, and refills the slot that
-   the trip before it read. That one barrier serves both hazards. The loop's counter and carried
-   values have second copies, which run n - 1 trips ahead.
+/* With n slots, a trip meets the other warps, refills the slot that the trip before it read, and
+   waits for its own copies, so that all n are in flight when memory is slow. The loop's counter and
+   carried values have second copies, which run n - 1 trips ahead.
+
+   Tensor cores that read the slots have one more. Their trip waits first, and one barrier serves
+   both hazards.
 
    Products that stay in flight are still reading that slot when the trip starts. The refill then
    comes last in the trip, after a wait for them and, with wgmma, a second barrier.
@@ -228,7 +231,7 @@ static void wait_for_copies(tw_generator *g, tw_pipeline *p, int groups_left)
     has_fence &= !p->flights.stages_first;
     if (has_fence)
         tw_code_proxy_fence(g->code);
-    if (has_fence || p->flights.outlasting || p->slots == 1)
+    if (has_fence || p->flights.outlasting || !is_read_async(p))
         tw_code_barrier(g->code);
     else
         free_slot(g, p);
@@ -264,14 +267,14 @@ void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *p, const tw_tile *vari
     p->flights.variables = variables;
     g->flights = &p->flights;
 
-    if (p->has_copies && p->slots > 1)
+    if (p->has_copies && is_read_async(p))
         wait_for_copies(g, p, p->slots - 2);
     else if (!p->flights.outlasting)
         free_slot(g, p);
     if (!p->flights.outlasting)
         refill(g, p, remaining, updates);
-    if (p->has_copies && p->slots == 1)
-        wait_for_copies(g, p, 0);
+    if (p->has_copies && !is_read_async(p))
+        wait_for_copies(g, p, p->slots - 1);
     if (p->boxes.phases)
         tw_gen_await_loads(g, &p->boxes, p->read_slot);
     /* tcgen05 leaves no read pending, but a barrier must come between this wait and a refill. */

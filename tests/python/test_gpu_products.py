@@ -90,7 +90,7 @@ def test_a_product_is_pipelined_through_matrix_instructions(simulated):
     c, compiled = multiply(simulated("sm_80", matmul), a, b, (64, 64, 32), num_stages=4)
     assert torch.equal(c, a.float() @ b.float())
     ptx = compiled.asm["ptx"]
-    for instruction in ("cp.async.cg", "cp.async.wait_group 1", "x4.trans", "m16n8k16"):
+    for instruction in ("cp.async.cg", "cp.async.wait_group 2", "x4.trans", "m16n8k16"):
         assert instruction in ptx
     assert compiled.metadata.shared == 3 * 2 * 64 * 32 * 2
 
