@@ -23,6 +23,7 @@ export TILEWRIGHT_TEST_BUILD := $(abspath $(BUILD))
 
 .PHONY: demo llama test test-big test-sim test-gpu bench bench-all beside-triton fuzz fuzz-front lint \
         format sanitize tsan test-install extension build emulators configure toolchain clean
+.PHONY: fuzz-derivatives
 .PHONY: bench-arrays public-names release-tool package test-packages test-aarch64 test-cutensor
 .PRECIOUS: $(VENV)/has-%
 .NOTPARALLEL:
@@ -83,6 +84,10 @@ beside-triton: build $(VENV)/has-test $(VENV)/apart-triton
 fuzz: extension $(VENV)/has-demo
 	TILEWRIGHT_VERIFY=1 TILEWRIGHT_CACHE_MB=0 PYTHONPATH=tests/python \
 	    "$(VENV_PYTHON)" -m random_kernels --count 20000 --jobs $(JOBS) $(ARGS)
+
+fuzz-derivatives: extension $(VENV)/has-test
+	TILEWRIGHT_VERIFY=1 TILEWRIGHT_CACHE_MB=0 PYTHONPATH=tests/python \
+	    "$(VENV_PYTHON)" -m random_derivatives $(ARGS)
 
 fuzz-front:
 	@$(NEED) cmake ninja-build g++ clang-14 libclang-rt-14-dev

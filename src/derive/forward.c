@@ -1,4 +1,5 @@
 /* Forward mode: beside each value that varies goes its tangent. */
+#include "base/text.h"
 #include "derive/carry.h"
 #include "derive/passes.h"
 #include "derive/products.h"
@@ -179,5 +180,7 @@ tw_function *tw_derive_forward(const tw_activity *activity, const tw_function *k
         .activity = activity,
         .tangents = TW_NEW_ARRAY(activity->c, tw_value *, kernel->value_count),
     };
-    return tw_rewrite(activity->c, kernel, visit, &p);
+    tw_function *derived = tw_rewrite(activity->c, kernel, visit, &p);
+    derived->name = tw_format(activity->c, "%s (tangents)", kernel->name);
+    return derived;
 }

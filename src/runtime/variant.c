@@ -178,6 +178,8 @@ static tw_status compile_variant(tw_variant *variant, int slot_count)
             tw_derivative_request(variant->family, &request);
         status = tw_compile(&request, &options, &variant->compiled);
     }
+    if (status == TW_OK && kernel->derivative)
+        job.title = variant->compiled.program->image.name;
     if (status == TW_OK)
         status = tw_origin_attach(&variant->compiled, job.title);
     tw_compiler_free(&arena);

@@ -78,8 +78,10 @@ EXPRESSIONS = {
     "exponentials": calls("exp exp2 exp10 expm1 log log2 log10 log1p rsqrt cbrt rcbrt"),
     "angles": calls("sin cos tan sinpi cospi asin acos atan sinh cosh tanh asinh atanh")
     + calls("acosh", "1 + a"),
-    "errors": calls("erf erfc erfcx erfinv erfcinv normcdf normcdfinv")
-    + ["libdevice.erfcx(40 + a) * 1000"],
+    "errors": [
+        *calls("erf erfc erfcx erfinv erfcinv normcdf normcdfinv"),
+        "libdevice.erfcx(40 + a) * 1000",
+    ],
     "gammas": calls("lgamma tgamma") + calls("lgamma tgamma", "a - 2"),
     "pairs": calls("pow atan2 hypot rhypot fdim fmod remainder copysign", "a, b")
     + calls("add_rn sub_rz mul_ru div_rd", "a, b")
@@ -131,7 +133,7 @@ BODIES = {
         for i in range(1, 4):
             before = tl.load(x + (i - 1) * 6 + col)
             tl.store(x + i * 6 + col, tl.load(x + i * 6 + col) * before)""",
-    "gathers that repeat": "tl.store(out + at, tl.load(x + at * at % 5) * tl.load(y + col, row > 0))",
+    "repeated gathers": "tl.store(out + at, tl.load(x + at * at % 5) * tl.load(y + col, row > 0))",
     "atomic sums": "tl.atomic_add(out + at % 5, tl.load(x + at) * tl.load(y + at), col != 1)",
     "a loop whose length depends on the data": """
         a = tl.load(x + at)
@@ -200,6 +202,16 @@ def test_a_survey_is_not_recalled_for_other_numbers_or_other_indices():
             x = torch.ones(8, requires_grad=True)
             (gradient,) = torch.autograd.grad(launcher(x, step), x, torch.ones(8))
             assert gradient.tolist() == expected
+
+
+@pytest.mark.cpu_only
+def test_a_profile_tells_the_passes_apart():
+    kernel = kernel_from("tl.store(out + at, 2 * tl.load(x + at))")
+    launcher = tilewright.differentiable(on_copies(kernel, (1,)))
+    with tilewright.profile() as profile:
+        launcher(*(uniform(ROWS, COLUMNS).requires_grad_() for _ in range(3))).sum().backward()
+    assert "kernel (reverse)" in str(profile)
+    assert "kernel (survey)" in str(profile)
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

@@ -66,8 +66,8 @@ static void inherit_settings(tw_kernel *kernel, const tw_kernel *original)
 
 static tw_status make_chores(tw_derivative *derivative)
 {
-    static const char *const names[TW_CHORE_COUNT] = {"shadows.clear", "shadows.copy",
-                                                      "shadows.add_copies"};
+    static const char *const names[TW_CHORE_COUNT] = {"shadows.clear_shadow", "shadows.copy_shadow",
+                                                      "shadows.add_shadows"};
     tw_module *module = NULL;
     tw_status status = tw_module_embed(tw_derivative_files, &module);
     for (int i = 0; status == TW_OK && i < TW_CHORE_COUNT; i++) {

@@ -11,19 +11,19 @@ def _stretch(count, BLOCK):
 
 
 @triton.jit
-def clear(target, count: tl.int64, BLOCK: tl.constexpr):
+def clear_shadow(target, count: tl.int64, BLOCK: tl.constexpr):
     at, live = _stretch(count, BLOCK)
     tl.store(target + at, 0, live)
 
 
 @triton.jit
-def copy(target, source, count: tl.int64, BLOCK: tl.constexpr):
+def copy_shadow(target, source, count: tl.int64, BLOCK: tl.constexpr):
     at, live = _stretch(count, BLOCK)
     tl.store(target + at, tl.load(source + at, live), live)
 
 
 @triton.jit
-def add_copies(
+def add_shadows(
     target, copies, spacing: tl.int64, workers: tl.int64, count: tl.int64, BLOCK: tl.constexpr
 ):
     at, live = _stretch(count, BLOCK)
