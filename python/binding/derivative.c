@@ -51,7 +51,8 @@ static void note_use(void *data, size_t parameter, const tw_arg *buffer, bool is
     long long address = buffer->kind == TW_ARG_BUFFER ? (intptr_t)buffer->as.buffer.data : -1;
     PyObject *place = Py_BuildValue("(OL)", name, address);
     PyObject *before = place ? PyDict_GetItem(uses->dict, place) : NULL;
-    long bits = (before ? PyLong_AsLong(before) : 0) | is_read * READS | is_written * WRITES;
+    long bits =
+        (before ? PyLong_AsLong(before) : 0) | (is_read ? READS : 0) | (is_written ? WRITES : 0);
     PyObject *use = place ? PyLong_FromLong(bits) : NULL;
     if (!use || PyDict_SetItem(uses->dict, place, use) < 0)
         Py_CLEAR(uses->dict);
@@ -62,16 +63,18 @@ static void note_use(void *data, size_t parameter, const tw_arg *buffer, bool is
 static PyObject *list_uses(twp_kernel *kernel, const tw_call *call, PyObject *Py_UNUSED(details))
 {
     use_table uses = {kernel, PyDict_New()};
-    if (uses.dict && tw_kernel_uses(kernel->kernel, call, note_use, &uses) != TW_OK) {
+    tw_variant *variant = NULL;
+    if (uses.dict && (tw_kernel_compile(kernel->kernel, call, &variant) != TW_OK ||
+                      tw_kernel_uses(kernel->kernel, call, note_use, &uses) != TW_OK)) {
         Py_XDECREF(uses.dict);
         return twp_raise();
     }
-    return Py_BuildValue("O(LLL)N", kernel, (long long)call->grid[0], (long long)call->grid[1],
-                         (long long)call->grid[2], uses.dict);
+    return Py_BuildValue("ON(LLL)N", kernel, PyLong_FromVoidPtr(variant), (long long)call->grid[0],
+                         (long long)call->grid[1], (long long)call->grid[2], uses.dict);
 }
 
-/* find_uses(function, grid, None, *args, **kwargs) gives the Kernel, the grid, and a dict from
-   (parameter's name, address) to the bits above. */
+/* find_uses(function, grid, None, *args, **kwargs) gives the Kernel, a number for the variant, the
+   grid, and a dict from (parameter's name, address) to the bits above. */
 static PyObject *find_uses(PyObject *Py_UNUSED(module), PyObject *const *values, Py_ssize_t count,
                            PyObject *keywords)
 {

@@ -429,6 +429,19 @@ def test_integers_may_take_a_floats_value_but_not_its_bits():
         launcher(x, True)
 
 
+@triton.jit
+def address_kernel(x, address):
+    tl.store(address.to(tl.pointer_type(tl.float64)), tl.load(x))
+
+
+@pytest.mark.cpu_only
+def test_a_store_through_an_address_is_refused():
+    out = torch.zeros(1, dtype=torch.float64)
+    with pytest.raises(triton.CompilationError, match="made from an integer"):
+        tilewright.differentiable(lambda x: address_kernel[(1,)](x, out.data_ptr()))(leaf(1))
+    assert out.item() == 0
+
+
 SCALE = tl.constexpr(2.0)
 
 

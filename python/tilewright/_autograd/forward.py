@@ -1,6 +1,7 @@
 """Forward mode. PyTorch lays a tangent out in its storage as the primal is, so that is a shadow."""
 
 import copy
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +12,9 @@ from torch.autograd import forward_ad
 from .arguments import tensors_in
 from .launch import Launch, Shadows
 from .regions import Region, root_of, storage_length, whole_storage
+
+# For each kernel's host: what check_derivable has passed.
+_derivable: weakref.WeakKeyDictionary[Any, set[object]] = weakref.WeakKeyDictionary()
 
 
 def has_open_level() -> bool:
@@ -66,20 +70,28 @@ def push(launch: Launch, members: list[list[Tensor]], tangents: Shadows) -> None
     launch.derive(False, [whole_storage(tensors[0]) for tensors in members], make_shadows)
 
 
-def check_integer_outputs(launch: Launch, members: list[list[Tensor]]) -> None:
-    """Compiles the derivative, which refuses to store a float's bits where no gradient follows."""
+def check_derivable(launch: Launch, variant: int, members: list[list[Tensor]]) -> None:
+    """Compiles the derivative, and runs no program of it.
+
+    That refuses a kernel that stores the bits of floats in integers, or through a pointer that it
+    makes. No gradient follows those, so the backward pass might never come to this launch.
+    """
+    varied = [tensors[0].requires_grad or is_dual(tensors) for tensors in members]
+    key = (variant, *varied)
+    if key in _derivable.get(launch.kernel.host, ()):
+        return
 
     def make_shadows(is_generous: bool) -> tuple[Shadows, list[int]]:
         shadows: Shadows = [None] * len(members)
-        for index, (region, tensors) in enumerate(zip(launch.regions, members, strict=True)):
-            is_varied = tensors[0].requires_grad or is_dual(tensors)
-            if region.dtype.is_floating_point and (is_varied or is_generous):
+        for index, region in enumerate(launch.regions):
+            if region.dtype.is_floating_point and (varied[index] or is_generous):
                 shadows[index] = region.new_shadow(is_zero=False)
         return shadows, []
 
     idle = copy.copy(launch)
     idle.grid = (0,)
     idle.derive(False, [whole_storage(tensors[0]) for tensors in members], make_shadows)
+    _derivable.setdefault(launch.kernel.host, set()).add(key)
 
 
 class KernelTangent(torch.autograd.Function):  # type: ignore[misc]

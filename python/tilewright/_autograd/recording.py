@@ -58,7 +58,7 @@ def _launch_dual(launch: Launch, members: list[list[Tensor]], is_reverse: bool) 
 def _launch(
     function: JITFunction[Any], args: tuple[Any, ...], kwargs: dict[str, Any], grid: Any
 ) -> Any:
-    kernel, grid, uses = _native.find_uses(function, grid, None, *args, **kwargs)
+    kernel, variant, grid, uses = _native.find_uses(function, grid, None, *args, **kwargs)
     run = functools.partial(_native.Launcher.run, function, *args, grid=grid, **kwargs)
     tensors = tensors_in((*args, *kwargs.values()))
     is_reverse = needs_gradient(tensors)
@@ -69,11 +69,10 @@ def _launch(
     named: list[tuple[str, Tensor]] = []
     launch = Launch(function, kernel, grid, Arguments(function, args, kwargs, named))
     members = launch.divide(named, uses)
+    forward.check_derivable(launch, variant, members)
     output_count = 0
     for region, sharing in zip(launch.regions, members, strict=True):
         output_count += region.is_output
-        if region.is_written and not region.is_output:
-            forward.check_integer_outputs(launch, members)
         # The graph's node notes its own outputs.
         if region.is_written and not (region.is_output and is_reverse):
             _note_writes(sharing, uses)

@@ -290,22 +290,20 @@ static tw_status choose_treatment(const tw_kernel *kernel, treatment *chosen)
     return TW_OK;
 }
 
-/* Integers get no shadow, so a kernel that stores the bits of floats in them would lose their
-   derivative unseen. Compiling its derivative refuses that. */
-static tw_status check_integer_outputs(tw_tape *tape, launch job, const operand_list *list)
+/* A kernel may store the bits of floats in integers, or store through a pointer that it makes. No
+   shadow follows those, so its derivative might never be asked for. Compiling one refuses them. */
+static tw_status check_derivable(tw_tape *tape, launch job, const operand_list *list)
 {
-    bool writes_integers = false;
-    for (const tw_operand *at = list->items; at < list->items + list->count; at++)
-        writes_integers |= at->is_written && tw_dtype_kind_of(at->dtype) < TW_KIND_REAL;
-    if (!writes_integers)
-        return TW_OK;
     job.call.grid[0] = 0;
     tw_status status = TW_OK;
     tape->watcher.is_at_work = true;
     for (tw_operand *at = list->items; status == TW_OK && at < list->items + list->count; at++) {
         at->value = at->block;
+        const tw_memory_info *info = &at->block->info;
         if (tw_traced_find(tape, at->block) && lacks_shadow(at))
-            status = tw_shadow_create(at->block, at->dtype, &at->shadow);
+            status = tw_memory_allocate(info->device, TW_MEMORY_DEVICE,
+                                        (size_t)tw_shadow_offset(at->dtype, (int64_t)info->bytes),
+                                        &at->shadow);
     }
     if (status == TW_OK)
         status = derive(&job, TW_FORWARD_MODE, list->items, list->count);
@@ -329,7 +327,7 @@ static tw_status differentiate(tw_tape *tape, launch *job, treatment chosen)
                          "must be Tilewright's arrays too; asarray() makes one",
                          job->kernel->name);
     if (status == TW_OK && chosen == EXAMINED)
-        status = check_integer_outputs(tape, *job, &list);
+        status = check_derivable(tape, *job, &list);
     if (status == TW_OK)
         status = tw_tape_perform(tape, &action, job, list.items, list.count);
     free(list.items);

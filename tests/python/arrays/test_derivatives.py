@@ -374,9 +374,20 @@ def bits_kernel(x, out):
     tl.store(out, tl.load(x).to(tl.int64, bitcast=True))
 
 
+@triton.jit
+def address_kernel(x, address):
+    tl.store(address.to(tl.pointer_type(tl.float64)), tl.load(x))
+
+
+def through_an_address(x):
+    out = xp.zeros(1)
+    address_kernel[(1,)](x, out.data_ptr())
+
+
 REFUSALS = (ValueError, BufferError, triton.CompilationError)
 REFUSED = {
     "bits in a kernel": lambda x: bits_kernel[(1,)](x, xp.empty(1, dtype=xp.int64)),
+    "made pointer": through_an_address,
     "float": lambda x: float(x[0]),
     "tolist": lambda x: x.tolist(),
     "repr": repr,
