@@ -51,17 +51,19 @@ static tw_map_type map_type_of(const tw_op *op)
     return tw_dtype_size(dtype) == 2 ? TW_MAP_U16 : TW_MAP_U8;
 }
 
+static int field_count(const tw_op *op)
+{
+    return 2 * tw_block_type(op).rank;
+}
+
 /* The address, the lengths from the last axis on, and then the strides but for the last. */
-static int list_fields(const tw_op *op, const tw_value *fields[2 * TW_MAX_MAP_RANK])
+static const tw_value *field_of(const tw_op *op, int i)
 {
     int rank = tw_block_type(op).rank;
-    fields[0] = op->operands[TW_BLOCK_BASE];
-    for (int i = 0; i < rank; i++) {
-        fields[1 + i] = tw_block_axis(op, rank - 1 - i, TW_AXIS_LENGTH);
-        if (i)
-            fields[rank + i] = tw_block_axis(op, rank - 1 - i, TW_AXIS_STRIDE);
-    }
-    return 2 * rank;
+    if (!i)
+        return op->operands[TW_BLOCK_BASE];
+    return i <= rank ? tw_block_axis(op, rank - i, TW_AXIS_LENGTH)
+                     : tw_block_axis(op, 2 * rank - 1 - i, TW_AXIS_STRIDE);
 }
 
 static bool add_step(tw_map_recipe *recipe, tw_map_action action, int64_t number, tw_dtype dtype)
@@ -126,16 +128,18 @@ static bool add_value(tw_map_recipe *recipe, const tw_value *value, int depth)
     if (op->code == TW_OP_CAST || op->code == TW_OP_BITCAST)
         return add_value(recipe, op->operands[0], depth + 1) &&
                add_step(recipe, TW_MAP_CAST, 0, dtype);
+    if (op->code == TW_OP_NEG)
+        return add_step(recipe, TW_MAP_CONSTANT, 0, dtype) &&
+               add_value(recipe, op->operands[0], depth + 1) &&
+               add_step(recipe, TW_MAP_SUBTRACT, 0, dtype);
     return op->operand_count == 2 && tw_op_has(op, TW_ELEMENTWISE) &&
            add_operation(recipe, op, depth + 1);
 }
 
 static void write_steps(const tw_op *op, tw_map_recipe *recipe)
 {
-    const tw_value *fields[2 * TW_MAX_MAP_RANK];
-    int count = list_fields(op, fields);
-    for (int i = 0; i < count; i++) {
-        if (!add_value(recipe, fields[i], 0)) {
+    for (int i = 0; i < field_count(op); i++) {
+        if (!add_value(recipe, field_of(op, i), 0)) {
             recipe->step_count = 0;
             return;
         }
@@ -188,23 +192,18 @@ bool tw_blocks_share_map(const tw_op *a, const tw_op *b)
 {
     if (!tw_type_equal(tw_block_type(a), tw_block_type(b)) || map_type_of(a) != map_type_of(b))
         return false;
-    const tw_value *fields[2][2 * TW_MAX_MAP_RANK];
-    int count = list_fields(a, fields[0]);
-    list_fields(b, fields[1]);
-    for (int i = 0; i < count; i++)
-        if (fields[0][i] != fields[1][i])
+    for (int i = 0; i < field_count(a); i++)
+        if (field_of(a, i) != field_of(b, i))
             return false;
     return true;
 }
 
 const tw_region *tw_block_map_region(const tw_op *op)
 {
-    const tw_value *fields[2 * TW_MAX_MAP_RANK];
-    int count = list_fields(op, fields);
     const tw_region *region = op->operands[TW_BLOCK_BASE]->region;
-    for (int i = 0; i < count; i++)
-        if (fields[i]->region->depth > region->depth)
-            region = fields[i]->region;
+    for (int i = 0; i < field_count(op); i++)
+        if (field_of(op, i)->region->depth > region->depth)
+            region = field_of(op, i)->region;
     return region;
 }
 

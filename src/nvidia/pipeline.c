@@ -195,7 +195,7 @@ tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips
     }
     fill_first_slots(g, p, trips);
     if (p->boxes.phases && p->flights.outlasting && !p->has_copies)
-        tw_mbarriers_publish(g, &p->boxes.mbarriers);
+        tw_box_ring_publish(g, &p->boxes);
     p->read_slot = tw_code_variable(g->code, tw_code_word(g->code, 0));
     p->write_slot = tw_code_variable(g->code, tw_code_word(g->code, (uint32_t)p->slots - 1));
     return p;

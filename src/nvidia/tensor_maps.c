@@ -201,7 +201,6 @@ static tw_map_handle build_map(tw_generator *g, const tw_op *op, const tw_map_re
     const char *label =
         tw_gen_begin_if(g, tw_code_and(code, map.is_usable, tw_gen_is_first_warp(g)));
     write_draft(&(builder){g, tw_gen_is_leader(g), draft->base}, op, recipe);
-    tw_code_line(code, TW_LINE_EFFECT, "bar.warp.sync -1");
     tw_code_line(code, TW_LINE_EFFECT,
                  "tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync"
                  ".aligned [%r], [%r], %d",

@@ -149,6 +149,16 @@ tw_box_ring tw_box_ring_new(tw_generator *g, int slots, const tw_region *body)
     return (tw_box_ring){mbarriers, tw_gen_lasting_variable(g, tw_code_word(g->code, 0))};
 }
 
+void tw_box_ring_publish(tw_generator *g, const tw_box_ring *ring)
+{
+    tw_block *current = g->code->block;
+    for (const tw_block *block = current; block->outer; block = block->outer)
+        if (block->repeats)
+            g->code->block = block->outer;
+    tw_mbarriers_publish(g, &ring->mbarriers);
+    g->code->block = current;
+}
+
 void tw_gen_start_loads(tw_generator *g, const tw_box_load *loads, int count,
                         const tw_box_ring *ring, tw_reg *slot)
 {
@@ -214,6 +224,7 @@ void tw_gen_block_load(tw_generator *g, const tw_op *op)
     TW_PUSH(g->c, &g->tma->awaited, own);
     if (may_put_off_wait(g, op))
         return;
+    tw_box_ring_publish(g, &own.ring);
     for (int i = 0; i < g->tma->awaited.count; i++) {
         const tw_awaited *each = &g->tma->awaited.items[i];
         tw_gen_await_loads(g, &each->ring, tw_code_word(code, 0));

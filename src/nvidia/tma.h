@@ -59,6 +59,8 @@ void tw_gen_block_store(tw_generator *g, const tw_op *op);
 void tw_gen_claim_for_load(tw_generator *g, const tw_op *load, tw_shared *shared);
 /* `body` is that of the loop whose loads will use it, or NULL for one load in its own place. */
 tw_box_ring tw_box_ring_new(tw_generator *g, int slots, const tw_region *body);
+/* Lets all threads wait on it. Any barrier that this takes comes ahead of the loops. */
+void tw_box_ring_publish(tw_generator *g, const tw_box_ring *ring);
 /* Where g->guard holds, starts the loads. Each thread must wait for them once, and a barrier must
    follow that before the slot is used again. */
 void tw_gen_start_loads(tw_generator *g, const tw_box_load *loads, int count,

@@ -157,6 +157,35 @@ def test_an_assertion_in_a_graph_is_raised_by_the_next_launch(checked, add_one):
     assert x.read()[0] == 1
 
 
+def test_maps_that_kernels_build_serve_graphs_and_other_streams():
+    @triton.jit
+    def add_rows(x, out, rows):
+        x += tl.program_id(0) * rows * 32
+        source = tl.make_tensor_descriptor(x, [rows, 32], [32, 1], [8, 32])
+        total = tl.zeros((8, 32), tl.float32)
+        for row in range(0, rows, 8):
+            total += source.load([row, 0])
+        at = out + tl.program_id(0) * 32 + tl.arange(0, 32)
+        tl.store(at, tl.load(at) + tl.sum(total, 0))
+
+    gpu = next((i for i in range(cuda.GPU_COUNT) if cuda.capability(i) >= 90), None)
+    if gpu is None:
+        pytest.skip("needs a GPU with a copy engine")
+    x = np.arange(2 * 3 * 20 * 32, dtype=np.float32).reshape(2, 3, 20, 32)
+    streams = [cuda.new_stream(gpu) for _ in x]
+    first, second = (
+        (Array(part, gpu, stream), Array(0 * part[:, 0], gpu, stream))
+        for part, stream in zip(x, streams, strict=True)
+    )
+    with cuda.on(gpu):
+        replay = cuda.capture(streams[0], lambda: add_rows[(3,)](*first, 20))
+        for _ in range(2):
+            replay()
+            compiled = add_rows[(3,)](*second, 20)
+    assert "tensormap.replace" in compiled.asm["ptx"]
+    np.testing.assert_array_equal([first[1].read(), second[1].read()], 2 * x.sum(2))
+
+
 def test_more_than_48_kb_of_shared_memory():
     body = """i = tl.arange(0, 128)
 at = i[:, None] * 128 + i[None, :]

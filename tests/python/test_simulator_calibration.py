@@ -12,7 +12,7 @@ import pytest
 import torch
 
 from nvidia_support import CHIPS
-from ptx_support import NVCC, ROOT, TRITON_APART, assemble, module, needs_nvcc, refusal, size
+from ptx_support import NVCC, PTXAS, ROOT, TRITON_APART, assemble, module, needs_nvcc, refusal, size
 from simulated_kernels import CASES
 from simulator import BUILD, Simulator
 
@@ -120,6 +120,25 @@ def test_real_tritons_products_with_scales(run_python):
     assert process.returncode == 0, process.stderr
     kinds = ["mxf8f6f4", "mxf8f6f4 tcgen05.cp", "mxf8f6f4", "mxf4", "mxf4nvf4"]
     assert process.stdout.splitlines() == 2 * [f"kind::{kind}" for kind in kinds] + ["mma.sync"]
+
+
+@needs_triton
+@pytest.mark.big
+@pytest.mark.parametrize("chip", [90, 121])
+def test_real_tritons_descriptors(run_python, chip):
+    names = ["matmul_f16_host", "matmul_f16_device", "matmul_e4m3_host", "attention_f16_host"]
+    names += ["matmul_f16_specialised"] * (chip == 121)
+    process = run_python(
+        *(ROOT / "bench/simulated_kernels.py", "--json", "--chip", chip, "--seed", 1),
+        *("--waive", "", *names),
+        PYTHONPATH=TRITON_APART,
+        TRITON_CACHE_DIR=BUILD / "triton-cache",
+        TRITON_PTXAS_PATH=PTXAS,
+    )
+    assert process.returncode == 0, process.stderr
+    cases = json.loads(process.stdout)["cases"]
+    assert [name for name in cases if "cp.async.bulk.tensor" in cases[name]["ptx"]] == names
+    assert "tensormap.replace" in cases["matmul_f16_device"]["ptx"]
 
 
 @pytest.fixture(scope="module")

@@ -540,6 +540,20 @@ PROBES = [
     "elect.sync %r0|%p0, -1;",
     "fence.acq_rel.cluster;",
     "fence.proxy.async;",
+    "mbarrier.test_wait.parity.shared.b64 %p0, [%s], 0;",
+    "mbarrier.try_wait.parity.shared.b64 %p0, [%s], 0;",
+    "mbarrier.arrive.shared.b64 %d0, [%s], 2;",
+    "cp.async.mbarrier.arrive.noinc.shared.b64 [%s];",
+    "cp.async.bulk.global.shared::cta.bulk_group [%a0], [%s], 16;",
+    "cp.async.bulk.tensor.2d.tile::gather4.shared::cta.global.mbarrier::complete_tx::bytes "
+    "[%s], [%a0, {%t, %t, %t, %t, %t}], [%s];",
+    "cp.async.bulk.tensor.2d.tile::gather4.shared::cluster.global.mbarrier::complete_tx::bytes "
+    "[%s], [%a0, {%t, %t, %t, %t, %t}], [%s];",
+    "cp.async.bulk.tensor.2d.tile::scatter4.global.shared::cta.bulk_group "
+    "[%a0, {%t, %t, %t, %t, %t}], [%s];",
+    "tensormap.replace.tile.rank.global.b1024.b32 [%a0], 1;",
+    "fence.proxy.tensormap::generic.release.gpu;",
+    "setmaxnreg.dec.sync.aligned.u32 24;",
     "griddepcontrol.wait;",
     "add.f32x2 %d0, %a0, %a0;",
     "min.f32 %r0, %t, %t, %t;",

@@ -189,7 +189,7 @@ MISTAKES = {
     "proxy-fence": {
         "multiplied after a write": STARTED.replace("fence.proxy.async;", "«fence.proxy.async;»")
         + DONE,
-        "copied after a write": f"{FILL} «fence.proxy.async.shared::cta;» bar.sync 0; {SEND} {SENT}",
+        "copied after a write": f"{FILL} «fence.proxy.async.shared::cta;» bar.sync 0;{SEND} {SENT}",
         "a fence for the other space": f"{FILL} fence.proxy.async.global; bar.sync 0;"
         f"«@%p7 fence.proxy.async;» {SEND} {SENT}",
         "a fence before the barrier in one warp": f"{FILL} {FIRST_WARP} @%p0 fence.proxy.async;"

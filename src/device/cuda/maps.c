@@ -8,7 +8,7 @@
 static int64_t combine(tw_map_action action, int64_t x, int64_t y)
 {
     if (action == TW_MAP_DIVIDE)
-        return x / y;
+        return y > 0 ? x / y : 0;
     if (action == TW_MAP_MULTIPLY)
         return (int64_t)((uint64_t)x * (uint64_t)y);
     return (int64_t)((uint64_t)x + (action == TW_MAP_ADD ? (uint64_t)y : 0 - (uint64_t)y));
