@@ -146,7 +146,7 @@ static void visit_meetings(tw_layouts *l, const tw_op *op, meeting_visitor *meet
         return;
     }
     const tw_value *member = held_member(l, op);
-    if (!member || tw_op_moves_elements(op) || op->code == TW_OP_HISTOGRAM ||
+    if (!member || tw_op_moves_elements(op) || tw_op_is_block(op) || op->code == TW_OP_HISTOGRAM ||
         op->code == TW_OP_PRINT)
         return;
     bool only_last = op->code == TW_OP_DOT || op->code == TW_OP_GATHER;

@@ -5,6 +5,7 @@
 enum {
     MAX_SIDE_BITS = 8,
     MAX_CUT_BITS = 6,
+    MAX_LISTED_ROWS = 256,
     BOX_ALIGNMENT = 128,
     /* An mbarrier counts less than 2^20 bytes, and no chip's shared memory holds more than this. */
     MAX_TILE_BYTES = 128 << 10,
@@ -16,6 +17,7 @@ typedef TW_LIST(const tw_op *) op_list;
 typedef struct {
     tw_compiler *c;
     const tw_function *kernel;
+    unsigned features;
     bool may_build;
     op_list host_maps; /* an op for each */
     op_list built_maps;
@@ -30,6 +32,11 @@ tw_type tw_block_type(const tw_op *op)
 tw_value *tw_block_axis(const tw_op *op, int axis, int which)
 {
     return op->operands[TW_BLOCK_AXES + axis * TW_AXIS_OPERANDS + which];
+}
+
+bool tw_block_lists_rows(const tw_op *op)
+{
+    return tw_block_axis(op, 0, TW_AXIS_OFFSET)->type.rank > 0;
 }
 
 static bool compares(const tw_op *op)
@@ -181,6 +188,10 @@ tw_box_plan tw_box_plan_make(const tw_op *op)
         bool is_cut = kept != axis && (i || !plan.recipe.swizzle);
         most_bits = is_cut || (i && !most_bits) ? 0 : MAX_SIDE_BITS;
     }
+    if (tw_block_lists_rows(op)) {
+        plan.recipe.box[1] = 1;
+        plan.cuts &= tw_axis_mask(type, 1);
+    }
     tw_arrangement *a = &plan.arrangement;
     a->alignment = a->alignment > BOX_ALIGNMENT ? a->alignment : BOX_ALIGNMENT;
     a->size = a->size > BOX_ALIGNMENT ? a->size : BOX_ALIGNMENT;
@@ -190,7 +201,8 @@ tw_box_plan tw_box_plan_make(const tw_op *op)
 
 bool tw_blocks_share_map(const tw_op *a, const tw_op *b)
 {
-    if (!tw_type_equal(tw_block_type(a), tw_block_type(b)) || map_type_of(a) != map_type_of(b))
+    if (!tw_type_equal(tw_block_type(a), tw_block_type(b)) || map_type_of(a) != map_type_of(b) ||
+        tw_block_lists_rows(a) != tw_block_lists_rows(b))
         return false;
     for (int i = 0; i < field_count(a); i++)
         if (field_of(a, i) != field_of(b, i))
@@ -211,8 +223,7 @@ static bool has_shape_of_boxes(const tw_op *op)
 {
     tw_type type = tw_block_type(op);
     int64_t size = (int64_t)tw_dtype_size(type.dtype);
-    if (type.rank > TW_MAX_MAP_RANK || type.dtype == TW_BOOL ||
-        tw_block_axis(op, 0, TW_AXIS_OFFSET)->type.rank)
+    if (type.rank > TW_MAX_MAP_RANK || type.dtype == TW_BOOL)
         return false;
     int64_t count = tw_type_count(type);
     return !(count & (count - 1)) && count * size <= MAX_TILE_BYTES &&
@@ -268,12 +279,22 @@ static bool find_room(tw_compiler *c, op_list *maps, int most, const tw_op *op)
     return true;
 }
 
+/* Four rows must fill a box's alignment, and only the first warp may use a map that it built. */
+static bool takes_rows(const chooser *s, const tw_op *op, const tw_box_plan *plan)
+{
+    unsigned needed = op->code == TW_OP_BLOCK_LOAD ? TW_CHIP_TMA_GATHER : TW_CHIP_TMA_SCATTER;
+    return s->features & needed && op->code != TW_OP_BLOCK_ATOMIC && plan->recipe.swizzle &&
+           plan->recipe.step_count && tw_block_type(op).shape[0] <= MAX_LISTED_ROWS;
+}
+
 static bool keeps(const tw_op *op, void *data)
 {
     chooser *s = data;
     if (!has_shape_of_boxes(op) || !may_be_aligned(s, op) || meets_nan(op))
         return false;
     tw_box_plan plan = tw_box_plan_make(op);
+    if (tw_block_lists_rows(op) && !takes_rows(s, op, &plan))
+        return false;
     s->load_count += op->code == TW_OP_BLOCK_LOAD;
     if (tw_bit_count(plan.cuts) > MAX_CUT_BITS || s->load_count > MAX_LOADS)
         return false;
@@ -290,6 +311,7 @@ tw_function *tw_nvidia_keep_boxes(tw_compiler *c, tw_function *kernel, unsigned 
     /* A program that left early would keep its slot of the workspace for ever. */
     bool may_leave = tw_region_has_op(kernel->body, TW_OP_ASSERT) ||
                      tw_region_has_op(kernel->body, TW_OP_IMPURE_ASM);
-    chooser s = {c, kernel, .may_build = features & TW_CHIP_TENSORMAP_REPLACE && !may_leave};
+    chooser s = {c, kernel, features,
+                 .may_build = features & TW_CHIP_TENSORMAP_REPLACE && !may_leave};
     return tw_pass_spell_blocks_except(c, kernel, keeps, &s);
 }

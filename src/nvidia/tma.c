@@ -48,6 +48,8 @@ static tw_reg *is_in_range(tw_generator *g, const tw_op *op, const tw_box_plan *
 {
     tw_code *code = g->code;
     tw_type type = tw_block_type(op);
+    if (tw_block_axis(op, axis, TW_AXIS_OFFSET)->type.rank)
+        return at_most(g, axis_of(g, op, axis, TW_AXIS_LENGTH), wide(g, INT32_MAX));
     bool is_cut = plan->cuts & tw_axis_mask(type, axis);
     bool loads = op->code == TW_OP_BLOCK_LOAD;
     int64_t lowest = loads ? INT32_MIN : 0;
@@ -133,6 +135,15 @@ static void copy_boxes(tw_generator *g, const tw_op *op, const tw_staged *staged
     }
 }
 
+static void issue(tw_generator *g, const tw_op *op, const tw_staged *staged, tw_reg *suits,
+                  tw_reg *leads, tw_reg *mbarrier)
+{
+    if (tw_block_lists_rows(op))
+        tw_gen_copy_rows(g, op, staged, suits, coordinate_of(g, op, 1), mbarrier);
+    else
+        copy_boxes(g, op, staged, tw_code_and(g->code, suits, leads), mbarrier);
+}
+
 void tw_gen_claim_for_load(tw_generator *g, const tw_op *load, tw_shared *shared)
 {
     tw_code_touch(g->code,
@@ -171,12 +182,17 @@ void tw_gen_start_loads(tw_generator *g, const tw_box_load *loads, int count,
     for (int i = 0; i < count; i++) {
         tw_type type = loads[i].op->results[0]->type;
         suits = tw_code_and(code, suits, suits_engine(g, loads[i].op));
+        if (tw_block_lists_rows(loads[i].op)) {
+            tw_gen_rows_of(g, loads[i].op);
+            tw_box_ring_publish(g, ring);
+        }
         bytes += (int)(tw_type_count(type) * (int64_t)tw_dtype_size(type.dtype));
     }
-    tw_reg *issues = tw_code_and(code, tw_code_and(code, g->guard, suits), tw_gen_is_leader(g));
-    tw_mbarrier_arrive(g, issues, mbarrier, bytes);
+    tw_reg *starts = tw_code_and(code, g->guard, suits);
+    tw_reg *leads = tw_gen_is_leader(g);
+    tw_mbarrier_arrive(g, tw_code_and(code, starts, leads), mbarrier, bytes);
     for (int i = 0; i < count; i++)
-        copy_boxes(g, loads[i].op, &loads[i].staged, issues, mbarrier);
+        issue(g, loads[i].op, &loads[i].staged, starts, leads, mbarrier);
 
     const char *label = tw_gen_begin_if(g, tw_code_and(code, g->guard, tw_code_not(code, suits)));
     for (int i = 0; i < count; i++)
@@ -209,7 +225,8 @@ static bool may_put_off_wait(const tw_generator *g, const tw_op *load)
     while (op && !tw_op_effects(op) && !op->regions[0] && op->result_count == 1 &&
            !op->results[0]->type.rank && (!op->operand_count || !op->operands[0]->type.rank))
         op = op->next;
-    return op && op->code == TW_OP_BLOCK_LOAD && op->parent != g->tma->pipelined;
+    return op && op->code == TW_OP_BLOCK_LOAD && !tw_block_lists_rows(op) &&
+           op->parent != g->tma->pipelined;
 }
 
 void tw_gen_block_load(tw_generator *g, const tw_op *op)
@@ -278,6 +295,8 @@ void tw_gen_block_store(tw_generator *g, const tw_op *op)
     tw_layout layout = tw_gen_own_layout(g, value);
     tw_tile tile = tw_gen_get(g, value, &layout);
     tile = tw_tile_part(g, &tile, &layout, 0);
+    if (tw_block_lists_rows(op))
+        tw_gen_rows_of(g, op);
     tw_box_plan plan = tw_box_plan_make(op);
     tw_staged staged = tw_staged_new(g, &plan.arrangement);
     tw_staged_store(g, &staged, &tile, value->type.dtype);
@@ -291,7 +310,7 @@ void tw_gen_block_store(tw_generator *g, const tw_op *op)
     staged.shared->is_read_async = true;
     tw_code_touch(code, (tw_touch){.shared = staged.shared, .is_async = true, .claims = true});
 
-    copy_boxes(g, op, &staged, tw_code_and(code, suits, tw_gen_is_leader(g)), NULL);
+    issue(g, op, &staged, suits, tw_gen_is_leader(g), NULL);
     tw_code_line(code, TW_LINE_EFFECT, "cp.async.bulk.commit_group");
     const char *label = tw_gen_begin_if(g, tw_code_not(code, suits));
     tw_gen_copy_by_threads(g, op, &staged);
@@ -300,7 +319,7 @@ void tw_gen_block_store(tw_generator *g, const tw_op *op)
     tw_code_line(code, TW_LINE_EFFECT, "cp.async.bulk.wait_group%s 0",
                  found.later_access ? "" : ".read");
 
-    /* Only the leader knows that it is over. */
+    /* Only those that issued it know that it is over. */
     tw_code_touch(code, (tw_touch){.shared = staged.shared, .is_async = true, .is_late = true});
     global.claims = false;
     global.is_late = true;

@@ -67,6 +67,14 @@ void tw_gen_start_loads(tw_generator *g, const tw_box_load *loads, int count,
                         const tw_box_ring *ring, tw_reg *slot);
 void tw_gen_await_loads(tw_generator *g, const tw_box_ring *ring, tw_reg *slot);
 
+/* tma_rows.c */
+
+/* The numbers of the rows that each thread copies. */
+tw_tile tw_gen_rows_of(tw_generator *g, const tw_op *op);
+/* Issues a gather where `suits` holds, or with no mbarrier a scatter. */
+void tw_gen_copy_rows(tw_generator *g, const tw_op *op, const tw_staged *staged, tw_reg *suits,
+                      tw_reg *column, tw_reg *mbarrier);
+
 /* tma_by_threads.c */
 
 /* Does the op's work between global memory and `staged`, an element at a time. */

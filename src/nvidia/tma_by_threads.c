@@ -30,7 +30,9 @@ static tw_reg *shared_address(tw_generator *g, const tw_staged *staged, tw_reg *
     return tw_code_add(g->code, staged->base, offset);
 }
 
-static tw_reg *global_address(tw_generator *g, const tw_op *op, tw_reg *index, tw_reg **is_inside)
+/* `row` is NULL unless the op lists its rows. */
+static tw_reg *global_address(tw_generator *g, const tw_op *op, tw_reg *index, tw_reg *row,
+                              tw_reg **is_inside)
 {
     tw_code *code = g->code;
     tw_type type = tw_block_type(op);
@@ -39,8 +41,8 @@ static tw_reg *global_address(tw_generator *g, const tw_op *op, tw_reg *index, t
     *is_inside = tw_code_truth(code, true);
     for (int axis = 0; axis < type.rank; axis++) {
         tw_reg *own = tw_gen_cast(g, bits_of(g, index, tw_axis_mask(type, axis)), TW_U32, TW_I64);
-        tw_reg *at =
-            tw_code_add(code, tw_gen_scalar(g, tw_block_axis(op, axis, TW_AXIS_OFFSET)), own);
+        tw_reg *offset = tw_gen_scalar(g, tw_block_axis(op, axis, TW_AXIS_OFFSET));
+        tw_reg *at = row && !axis ? row : tw_code_add(code, offset, own);
         tw_reg *length = tw_gen_scalar(g, tw_block_axis(op, axis, TW_AXIS_LENGTH));
         tw_reg *stride = tw_gen_scalar(g, tw_block_axis(op, axis, TW_AXIS_STRIDE));
         *is_inside = tw_code_and(code, *is_inside, tw_code_compare(code, TW_OP_LE, true, zero, at));
@@ -61,14 +63,15 @@ static void reduce_element(tw_generator *g, const tw_op *op, tw_reg *guard, tw_r
                  tw_gen_atomic_operation(g, op, dtype), address, tw_gen_from_word(g, word, dtype));
 }
 
-static void copy_element(tw_generator *g, const tw_op *op, const tw_staged *staged, tw_reg *index)
+static void copy_element(tw_generator *g, const tw_op *op, const tw_staged *staged, tw_reg *index,
+                         tw_reg *row)
 {
     tw_code *code = g->code;
     tw_dtype dtype = tw_block_type(op).dtype;
     int size = (int)tw_dtype_size(dtype);
     const char *type = tw_transfer_type(dtype, size);
     tw_reg *is_inside = NULL;
-    tw_reg *global = global_address(g, op, index, &is_inside);
+    tw_reg *global = global_address(g, op, index, row, &is_inside);
     tw_reg *shared = shared_address(g, staged, index);
     tw_reg *word = tw_code_register(code, size == 8 ? TW_B64 : TW_B32);
     if (op->code == TW_OP_BLOCK_LOAD) {
@@ -87,8 +90,38 @@ static void copy_element(tw_generator *g, const tw_op *op, const tw_staged *stag
                      word);
 }
 
+/* Each thread goes along the rows whose numbers it has. */
+static void copy_listed_rows(tw_generator *g, const tw_op *op, const tw_staged *staged)
+{
+    tw_code *code = g->code;
+    tw_tile rows = tw_gen_rows_of(g, op);
+    int width = tw_block_type(op).shape[1];
+    const char *head = tw_code_label(code);
+    const char *end = tw_code_label(code);
+    tw_code_open(code, NULL);
+    tw_code_line(code, TW_LINE_EFFECT, "@!%r bra %s", tw_gen_is_owner(g, &rows.layout), end);
+    tw_reg *column = tw_code_variable(code, tw_code_word(code, 0));
+    tw_code_place(code, head);
+    tw_code_line(code, TW_LINE_EFFECT, ".pragma \"nounroll\"");
+    TW_EACH_INDEX (own, rows.layout.registers) {
+        tw_reg *start = tw_code_multiply(code, tw_gen_index(g, &rows.layout, own),
+                                         tw_code_word(code, (uint32_t)width));
+        copy_element(g, op, staged, tw_code_add(code, start, column), tw_tile_at(&rows, own));
+    }
+    tw_reg *goes_on = tw_code_register(code, TW_PREDICATE);
+    tw_code_line(code, TW_LINE_EFFECT, "add.s32 %o, %r, 1", column, column);
+    tw_code_line(code, TW_LINE_EFFECT, "setp.lt.u32 %o, %r, %d", goes_on, column, width);
+    tw_code_line(code, TW_LINE_EFFECT, "%gbra %s", goes_on, head);
+    tw_code_place(code, end);
+    tw_code_close(code);
+}
+
 void tw_gen_copy_by_threads(tw_generator *g, const tw_op *op, const tw_staged *staged)
 {
+    if (tw_block_lists_rows(op)) {
+        copy_listed_rows(g, op, staged);
+        return;
+    }
     tw_code *code = g->code;
     uint32_t count = (uint32_t)tw_type_count(tw_block_type(op));
     uint32_t threads = 1U << g->thread_bits;
@@ -103,7 +136,7 @@ void tw_gen_copy_by_threads(tw_generator *g, const tw_op *op, const tw_staged *s
     }
     tw_code_place(code, head);
     tw_code_line(code, TW_LINE_EFFECT, ".pragma \"nounroll\"");
-    copy_element(g, op, staged, index);
+    copy_element(g, op, staged, index, NULL);
     tw_code_line(code, TW_LINE_EFFECT, "add.s32 %o, %r, %d", index, index, (int)threads);
     tw_code_line(code, TW_LINE_EFFECT, "setp.lt.u32 %o, %r, %d", goes_on, index, (int)count);
     tw_code_line(code, TW_LINE_EFFECT, "%gbra %s", goes_on, head);

@@ -152,6 +152,76 @@ def test_what_does_not_qualify_is_spelled(simulated, chip, block, skip):
     assert "cp.async.bulk" not in ptx
 
 
+def move_rows(target, source, writes, reads, COUNT: tl.constexpr, column):
+    at = tl.arange(0, COUNT)
+    for trip in tl.range(3, num_stages=3):
+        tile = source.gather(tl.load(reads + trip * COUNT + at), column)
+        target.scatter(tile + 1, tl.load(writes + trip * COUNT + at), column)
+
+
+@pytest.mark.parametrize("column", [16, 3], ids=["by the engine", "by threads"])
+@pytest.mark.parametrize(
+    ("chip", "count", "width", "dtype", "warps"),
+    [
+        ("sm_100", 32, 64, torch.float32, 4),
+        pytest.param("sm_121", 8, 16, torch.float16, 4, marks=pytest.mark.big),
+        pytest.param("sm_103", 256, 64, torch.int8, 1, marks=pytest.mark.big),
+        pytest.param("sm_100", 128, 32, torch.int64, 8, marks=pytest.mark.big),
+        pytest.param("sm_90", 32, 64, torch.float32, 4, marks=pytest.mark.big),
+    ],
+)
+def test_listed_rows(simulated, chip, count, width, dtype, warps, column):
+    source = counting(40, width + 16, dtype=dtype)[:, :width]
+    target = torch.zeros(3 * count, width, dtype=dtype)
+    reads, writes = torch.randint(-2, 43, (3 * count,)), torch.randperm(3 * count) * 2 - 5
+    reads[1] = writes[2] = (1 << 32) + 1
+    wanted = target.clone()
+    for to, at in zip(writes.tolist(), reads.tolist(), strict=True):
+        if 0 <= to < len(target):
+            wanted[to, column:] = block_of(source, (at, column), (1, width - column))[0] + 1
+    descriptors = [TensorDescriptor.from_tensor(x, [1, width]) for x in (target, source)]
+    kernel = simulated(chip, move_rows)
+    ptx = kernel[(1,)](*descriptors, writes, reads, count, column, num_warps=warps).asm["ptx"]
+    assert ("gather4" in ptx) == (chip != "sm_90")
+    assert ("scatter4" in ptx) == (chip in ("sm_100", "sm_103"))
+    assert torch.equal(target, wanted)
+
+
+def test_one_of_the_rows_that_collide_wins(simulated):
+    def kernel(target):
+        rows = tl.arange(0, 32)
+        target.scatter(tl.broadcast_to(rows[:, None], (32, 8)), rows % 2, 0)
+
+    x = torch.full((2, 8), -2, dtype=torch.int32)
+    compiled = simulated("sm_100", kernel)[(1,)](TensorDescriptor.from_tensor(x, [1, 8]))
+    assert "scatter4" in compiled.asm["ptx"]
+    assert (x >= 0).all() and (x % 2 == torch.arange(2)[:, None]).all()
+
+
+def multiply_gathered(a, b, c, rows, depth, SPECIALISE: tl.constexpr):
+    listed = tl.load(rows + tl.arange(0, 128))
+    total = tl.zeros((128, 64), tl.float32)
+    for k in tl.range(0, depth, 32, warp_specialize=SPECIALISE):
+        total = tl.dot(a.gather(listed, k), b.load([0, k]).T, total)
+    c.scatter(total, listed, 0)
+
+
+@needs_ptxas
+@pytest.mark.big
+@pytest.mark.parametrize("specialise", [False, True])
+@pytest.mark.parametrize("stages", [1, 3])
+@pytest.mark.parametrize("chip", ["sm_100", "sm_121"])
+def test_gathered_rows_feed_a_product(simulated, chip, stages, specialise, tmp_path):
+    a, b = (torch.randint(-3, 4, (rows, 160)).half() for rows in (128, 64))
+    c, rows = torch.zeros(128, 64), torch.randperm(128).int()
+    descriptors = map(TensorDescriptor.from_tensor, (a, b, c), ([1, 32], [64, 32], [1, 64]))
+    kernel = simulated(chip, multiply_gathered)
+    ptx = kernel[(1,)](*descriptors, rows, 160, specialise, num_stages=stages).asm["ptx"]
+    assert "gather4" in ptx and assemble(ptx, tmp_path, f"{chip}a").returncode == 0
+    assert b"__cuda_syscall" not in (tmp_path / "k.cubin").read_bytes()
+    assert torch.equal(c, a.float() @ b.float().T)
+
+
 def reduce_twice(target, source, NAME: tl.constexpr, column):
     for row in range(2):
         getattr(target, NAME)([0, column], source.load([8 * row, 0]))
@@ -206,14 +276,16 @@ def test_accesses_take_effect_in_order(simulated, order, column):
     assert torch.equal(x, wanted)
 
 
-def test_stores_to_one_place_keep_their_order(simulated):
+def test_stores_to_one_place_keep_their_order():
     def kernel(target, trips):
         for i in range(trips):
             target.store([0, 0], tl.full((8, 32), i, tl.float32))
 
     x = torch.zeros(8, 32)
-    simulated("sm_90", kernel)[(1,)](TensorDescriptor.from_tensor(x, [8, 32]), 3)
-    assert (x == 2).all()
+    arguments = TensorDescriptor.from_tensor(x, [8, 32]), 3
+    launch = OwnLaunch(tilewright.jit(kernel), 90, (1,), arguments, {})
+    assert not objects(launch, launch.ptx) and (x == 2).all()
+    assert objects(launch, launch.ptx.replace("cp.async.bulk.wait_group 0;", ""))
 
 
 def multiply_batches(a, b, c, batches, depth, stride):

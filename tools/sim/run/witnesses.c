@@ -22,6 +22,8 @@ typedef struct sim_witness {
     uint16_t bytes_copied_to;
     sim_ticket copy_from; /* the last bulk copies */
     sim_ticket copy_to;
+    sim_stamp copied; /* when that was issued, and by what line of the source */
+    int copy_line;
 } sim_witness;
 
 sim_witness *sim_witnesses_create(sim_launch *launch)
@@ -140,6 +142,10 @@ void sim_witnesses_check_async(const sim_step *step, unsigned lane, sim_access_k
     sim_witness *witness = witness_at(step->warp->block, address);
     uint16_t bytes = (uint16_t)(sim_low_bits(size) << address % PIECE_BYTES);
     const char *does = kind == SIM_LOAD ? "reads" : "writes";
+    /* As with lanes, the parts of one store in the source may collide. */
+    if (kind == SIM_STORE && witness->copied >= step->warp->block->settled &&
+        witness->copy_line == step->instruction->source.line)
+        witness->bytes_copied_to = 0;
     check_copies(step, lane, kind, address, bytes);
     if (witness->bytes_written & bytes &&
         !(kind == SIM_UPDATE && witness->writer & SIM_STAMP_STRONG))
@@ -151,6 +157,8 @@ void sim_witnesses_check_async(const sim_step *step, unsigned lane, sim_access_k
     if (witness->bytes_read & bytes)
         sim_async_check_after(step, lane, does, SIM_GLOBAL, address, witness->reader, "read");
     witness->copy_to = ticket;
+    witness->copied = sim_stamp_now(step->warp, lane);
+    witness->copy_line = step->instruction->source.line;
     witness->bytes_copied_to = bytes;
     witness->is_reduced = kind == SIM_UPDATE;
 }
