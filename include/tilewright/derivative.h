@@ -32,6 +32,7 @@ typedef enum tw_derivative_mode {
    a shadow holds the gradient with respect to its buffer's contents after the launch, and on exit
    with respect to those before it: so an input's is added to, and an output's becomes zero where it
    was stored to. An output's shadow may be read-only, which is faster, and is then left as it is.
+   Outputs that have extents and do not overlap may share such a shadow.
    A float scalar's shadow is a buffer of one element, which is added to. */
 TW_API tw_status tw_kernel_derive(tw_kernel *kernel, tw_derivative_mode mode, tw_kernel **derived);
 

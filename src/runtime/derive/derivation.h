@@ -24,6 +24,7 @@ typedef struct tw_shadow_region {
     uintptr_t begin;
     uintptr_t end;
     tw_dtype dtype;
+    int group; /* of the buffer that it is the shadow of */
     bool is_read_only;
     bool is_of_written; /* the kernel writes to what it is the shadow of */
     tw_region_use use;

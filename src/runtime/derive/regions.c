@@ -40,9 +40,19 @@ static tw_shadow_region region_of(tw_derivation *job, const tw_leaf *leaf, uintp
         .begin = (reach->begin + size - 1) / size * size,
         .end = reach->end,
         .dtype = dtype,
+        .group = leaf->group,
         .is_read_only = reach->read_only,
         .is_of_written = leaf->is_written,
     };
+}
+
+/* Separate outputs may have one read-only gradient, as the terms of a sum do. If they shared its
+   marks and its copy, a store to one would seem to overwrite the other. */
+static bool must_join(const tw_shadow_region *a, const tw_shadow_region *b)
+{
+    if (a->is_read_only && b->is_read_only && a->group != b->group)
+        return false;
+    return a->begin < a->end && b->begin < b->end && a->begin < b->end && b->begin < a->end;
 }
 
 /* Joins the earlier regions that the last one overlaps into it. They are left empty. */
@@ -52,8 +62,7 @@ static void absorb_overlaps(tw_derivation *job, int slot)
     tw_shadow_region *joined = &job->regions[last];
     for (int i = 0; i < last; i++) {
         tw_shadow_region *other = &job->regions[i];
-        if (other->begin >= joined->end || joined->begin >= other->end ||
-            other->begin == other->end || joined->begin == joined->end)
+        if (!must_join(other, joined))
             continue;
         if (other->dtype != joined->dtype || other->is_read_only != joined->is_read_only)
             refuse(job, &job->leaves.items[slot], TW_ERROR_VALUE,
