@@ -53,7 +53,7 @@ enum {
 enum {
     TW_FOUND_TAPE_BYTES,
     TW_FOUND_MARKS,     /* 1 if it could make them */
-    TW_FOUND_ADDRESSES, /* 1 if the kernel turns a pointer into a number */
+    TW_FOUND_ADDRESSES, /* 1 if the kernel turns a pointer into a number, or back */
     TW_FOUND_TALLIES    /* then these, for each of the original's parameters */
 };
 

@@ -81,14 +81,15 @@ static bool has_marks(const tw_derive_request *request)
     return false;
 }
 
-static bool looks_at_addresses(const tw_region *region)
+/* What a pointer that is made from a number reads is in no argument, and may change unseen. */
+static bool converts_addresses(const tw_region *region)
 {
     TW_EACH_OP (op, region) {
-        if (op->code == TW_OP_BITCAST && op->operands[0]->type.dtype == TW_POINTER &&
-            op->results[0]->type.dtype != TW_POINTER)
+        if (op->code == TW_OP_BITCAST && (op->operands[0]->type.dtype == TW_POINTER) !=
+                                             (op->results[0]->type.dtype == TW_POINTER))
             return true;
         for (int i = 0; i < tw_op_region_count(op); i++) {
-            if (looks_at_addresses(op->regions[i]))
+            if (converts_addresses(op->regions[i]))
                 return true;
         }
     }
@@ -108,7 +109,7 @@ static tw_sweep *build(tw_tape *tape, bool marks)
             s->marks[i] = tw_sweep_parameter(sweep, request->parameters[i].aide);
     }
     sweep->state = s;
-    if (looks_at_addresses(tape->kernel->body))
+    if (converts_addresses(tape->kernel->body))
         report(sweep, TW_FOUND_ADDRESSES, TW_ATOMIC_MAX, s->always);
     if (marks) {
         sweep->on_access = survey_access;

@@ -214,6 +214,35 @@ def test_a_profile_tells_the_passes_apart():
     assert "kernel (survey)" in str(profile)
 
 
+@pytest.mark.cpu_only
+def test_a_survey_is_not_recalled_if_it_reads_through_an_address():
+    body = """
+        a = tl.load(x + at)
+        for _ in range(tl.load(address.to(tl.int64).to(tl.pointer_type(tl.int64)))):
+            a = 1.1 * tl.sin(a)
+        tl.store(out + at, a)"""
+    trips = torch.tensor(0)
+    launcher = on_copies(kernel_from(body, ("x", "out", "address")), (1,), trips.data_ptr())
+    for count in (1, 50_000):
+        trips.fill_(count)
+        check_derivatives(launcher, uniform(ROWS, COLUMNS), uniform(ROWS, COLUMNS))
+
+
+@pytest.mark.parametrize(
+    "grid", [(1,), pytest.param((3,), marks=pytest.mark.cpu_only)], ids=["stored once", "thrice"]
+)
+def test_outputs_may_have_the_same_gradient(grid):
+    body = "a = tl.load(x + at)\ntl.store(y + at, 2 * a)\ntl.store(out + at, a * a)"
+    kernel = kernel_from(body)
+
+    def launcher(x):
+        first, second = torch.empty_like(x), torch.empty_like(x)
+        kernel[grid](x, first, second)
+        return first + second
+
+    check_derivatives(launcher, uniform(ROWS, COLUMNS))
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_narrow_floats_have_gradients(dtype):
     body = "a = tl.load(x + at)\ntl.store(out + at, tl.dot(a[:, :4], tl.load(y + at)) * a)"

@@ -1,5 +1,5 @@
 /* Runs a survey, or recalls one. What it finds follows from the launch's numbers alone, unless it
-   reads the arguments' memory or looks at their addresses. */
+   reads the arguments' memory or converts between pointers and numbers. */
 #include "base/map.h"
 #include "runtime/derive/derivation.h"
 
