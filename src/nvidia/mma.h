@@ -7,7 +7,7 @@
 
 /* The terms that one mma.sync sums. */
 int tw_mma_depth(tw_dtype input);
-const char *tw_mma_type(tw_dtype input);
+const char *tw_mma_type(tw_dtype dtype);
 
 /* What makes a product. Each can work in the layouts of those after it, except that mma.sync
    cannot in tcgen05's. */

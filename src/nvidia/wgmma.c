@@ -134,9 +134,10 @@ static void multiply_piece(const product *p, uint32_t first, uint32_t step, bool
                    tw_mma_depth(left), is_float ? "f32" : "s32", tw_mma_type(left),
                    tw_mma_type(p->dot->operands[1]->type.dtype));
     tw_reg *sums[1 << (MOST_COLUMN_BITS - 1)];
-    for (uint32_t i = 0; i < 1U << p->piece.count; i++)
-        sums[i] = tw_tile_at(&p->sums, first | tw_bit_list_index(&p->piece, i));
-    add_registers(&line, sums, 1 << p->piece.count);
+    int count = p->columns / 2;
+    for (int i = 0; i < count; i++)
+        sums[i] = tw_tile_at(&p->sums, first | tw_bit_list_index(&p->piece, (uint32_t)i));
+    add_registers(&line, sums, count);
     if (p->fragments)
         add_registers(&line, fragment_at(p, first, step), FRAGMENT_WORDS);
     for (int side = p->fragments != NULL; side < 2; side++)
