@@ -28,6 +28,8 @@ from simulator import BUILD, MAX_DYNAMIC_SHARED_SIZE_BYTES, Simulator, Simulator
 CHIPS = (80, 86, 89, 90, 100, 103, 120, 121)
 # The one chip on which the timed benchmark's kernels are compared too, and by more goals.
 BASELINE = 80
+# The cases named "scaled_*" are for the chips that have block-scaled instructions.
+SCALING_CHIPS = (100, 103, 120, 121)
 TENSOR_MEMORY_COLUMNS = 512
 CACHE = Path(os.environ.get("TRITON_CACHE_DIR", BUILD / "triton-cache"))
 
@@ -50,6 +52,11 @@ def is_same_family(ours: str, theirs: str) -> bool:
 
 def is_absent(ours: str, theirs: str) -> bool:
     return ours == "-"
+
+
+def is_same_kind(ours: str, theirs: str) -> bool:
+    """Triton 3.5.1 has no block-scaled `mma.sync`, and widens such factors to bf16."""
+    return ours == theirs or (".mxf" in ours and theirs == "m16n8k16.bf16")
 
 
 # Each column, and the goal that our figure meets beside Triton's.

@@ -21,6 +21,8 @@ DTYPES = {
 }
 # By pointers, by descriptors made on the host, or by descriptors made in the kernel.
 ACCESSES = ("pointers", "host", "device")
+# The value of each code of four bits.
+E2M1 = (0, 0.5, 1, 1.5, 2, 3, 4, 6, -0.0, -0.5, -1, -1.5, -2, -3, -4, -6)
 
 
 @triton.jit
@@ -113,6 +115,67 @@ def product_kernel(
         else:
             y = load_tile(right, K, N, b_stride, k, n, BK, BN, ACCESS)
         total = tl.dot(x, y, total, input_precision="tf32", out_dtype=SUM)
+    store_tile(result, M, N, c_stride, m, n, total, ACCESS)
+
+
+@triton.jit
+def load_scales(
+    x, lines, count, line, first, LINES: tl.constexpr, COUNT: tl.constexpr, TILED: tl.constexpr
+):
+    if TILED:
+        tiles = x.load([line // 128, first // 4, 0, 0]).reshape(LINES // 128, COUNT // 4, 32, 4, 4)
+        return tiles.trans(0, 3, 2, 1, 4).reshape(LINES, COUNT)
+    else:
+        return load_tile(x, lines, count, count, line, first, LINES, COUNT, "pointers")
+
+
+@triton.jit
+def scaled_product_kernel(
+    a,
+    a_scales,
+    b,
+    b_scales,
+    c,
+    M,
+    N,
+    a_bytes,
+    b_bytes,
+    scale_count,
+    a_stride,
+    b_stride,
+    c_stride,
+    BM: tl.constexpr,
+    BN: tl.constexpr,
+    BK: tl.constexpr,
+    A_FORMAT: tl.constexpr,
+    B_FORMAT: tl.constexpr,
+    GROUP: tl.constexpr,
+    B_TRANSPOSED: tl.constexpr,
+    TILED: tl.constexpr,
+    ACCESS: tl.constexpr,
+    SPECIALISE: tl.constexpr,
+):
+    AK: tl.constexpr = BK // 2 if A_FORMAT == "e2m1" else BK
+    KB: tl.constexpr = BK // 2 if B_FORMAT == "e2m1" else BK
+    COUNT: tl.constexpr = BK // GROUP
+    m = tl.program_id(0) * BM
+    n = tl.program_id(1) * BN
+    left = open_matrix(a, M, a_bytes, a_stride, BM, AK, ACCESS)
+    if B_TRANSPOSED:
+        right = open_matrix(b, N, b_bytes, b_stride, BN, KB, ACCESS)
+    else:
+        right = open_matrix(b, b_bytes, N, b_stride, KB, BN, ACCESS)
+    result = open_matrix(c, M, N, c_stride, BM, BN, ACCESS)
+    total = tl.zeros((BM, BN), tl.float32)
+    for step in tl.range(tl.cdiv(scale_count, COUNT), warp_specialize=SPECIALISE):
+        x = load_tile(left, M, a_bytes, a_stride, m, step * AK, BM, AK, ACCESS)
+        if B_TRANSPOSED:
+            y = load_tile(right, N, b_bytes, b_stride, n, step * KB, BN, KB, ACCESS).T
+        else:
+            y = load_tile(right, b_bytes, N, b_stride, step * KB, n, KB, BN, ACCESS)
+        x_scales = load_scales(a_scales, M, scale_count, m, step * COUNT, BM, COUNT, TILED)
+        y_scales = load_scales(b_scales, N, scale_count, n, step * COUNT, BN, COUNT, TILED)
+        total = tl.dot_scaled(x, x_scales, A_FORMAT, y, y_scales, B_FORMAT, total)
     store_tile(result, M, N, c_stride, m, n, total, ACCESS)
 
 
@@ -236,6 +299,90 @@ class Matmul(MatrixCase):
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
+class ScaledMatmul(MatrixCase):
+    """`dtype` is that of the result. Every sum is exact in float32."""
+
+    size: tuple[int, int, int] = (256, 128, 2048)
+    tile: tuple[int, int, int] = (128, 128, 128)
+    formats: tuple[str, str] = ("e4m3", "e4m3")
+    group: int = 32  # terms for each scale, which is e8m0; or 16, and e4m3
+    b_transposed: bool = True
+    has_negative_scales: bool = False
+
+    def has_tiled_scales(self):
+        """Each 512 bytes then hold four scales of 128 lines, and come by a descriptor."""
+        BM, BN, BK = self.tile
+        return self.access == "host" and min(BM, BN) >= 128 and BK >= 4 * self.group
+
+    def factor(self, lines, format):
+        """Its codes, its scales and its values, with a row for each line."""
+        depth = self.size[2]
+        codes = torch.randint(len(E2M1), (lines, depth))
+        values = torch.tensor(E2M1)[codes]
+        if format == "e2m1":
+            codes = (codes[:, 0::2] | codes[:, 1::2] << 4).byte()
+        else:
+            codes = values.to(DTYPES[format])
+        exponents = torch.randint(-1, 2, (lines, depth // self.group))
+        factors = 2.0**exponents
+        if self.has_negative_scales:
+            factors[torch.rand(factors.shape) < 0.01] *= -1
+        scales = factors.to(DTYPES["e4m3"]) if self.group == 16 else (exponents + 127).byte()
+        return codes, scales, values * factors.repeat_interleave(self.group, 1)
+
+    def inputs(self):
+        (M, N, _), (left, right) = self.size, self.formats
+        return (*self.factor(M, left), *self.factor(N, right))
+
+    def codes_argument(self, codes, *block):
+        """Returns the argument and its stride."""
+        stride = codes.shape[1] if self.access == "pointers" else -(-codes.shape[1] // 16) * 16
+        rows = codes.new_empty(len(codes), stride)[:, : codes.shape[1]]
+        return self.argument(rows.copy_(codes), *block), stride
+
+    def scales_argument(self, scales, lines):
+        if not self.has_tiled_scales():
+            return scales
+        height, count = scales.shape
+        padded = torch.nn.functional.pad(
+            scales.view(torch.uint8), (0, -count % 4, 0, -height % 128)
+        )
+        tiles = padded.view(len(padded) // 128, 4, 32, -1, 4).permute(0, 3, 2, 1, 4)
+        tiles = tiles.reshape(len(tiles), -1, 2, 256).view(scales.dtype)
+        return self.argument(tiles, lines // 128, self.tile[2] // self.group // 4, 2, 256)
+
+    def launch(self, a, a_scales, a_values, b, b_scales, b_values):
+        (M, N, K), (BM, BN, BK) = self.size, self.tile
+        c = small_integers(M, N, self.result_dtype(), self.access != "pointers")
+        AK, KB = (BK // 2 if format == "e2m1" else BK for format in self.formats)
+        left, a_stride = self.codes_argument(a, BM, AK)
+        right, b_stride = (
+            self.codes_argument(b, BN, KB)
+            if self.b_transposed
+            else self.codes_argument(b.T, KB, BN)
+        )
+        scaled_product_kernel[(triton.cdiv(M, BM), triton.cdiv(N, BN))](
+            *(left, self.scales_argument(a_scales, BM), right, self.scales_argument(b_scales, BN)),
+            self.argument(c, BM, BN),
+            *(M, N, a.shape[1], b.shape[1], K // self.group, a_stride, b_stride, c.stride(0)),
+            BM=BM,
+            BN=BN,
+            BK=BK,
+            A_FORMAT=self.formats[0],
+            B_FORMAT=self.formats[1],
+            GROUP=self.group,
+            B_TRANSPOSED=self.b_transposed,
+            TILED=self.has_tiled_scales(),
+            **self.options(),
+        )
+        return c
+
+    def check(self, inputs, got):
+        _, _, a, _, _, b = inputs
+        torch.testing.assert_close(got, (a.double() @ b.double().T).to(got.dtype), rtol=0, atol=0)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Attention(MatrixCase):
     length: int = 512
     dim: int = 64
@@ -294,6 +441,13 @@ def typical_matmul(dtype, access, **changes):
     )
 
 
+SCALED_KINDS = {
+    "mxfp8": {},
+    "mixed": {"formats": ("e4m3", "e2m1")},
+    "mxfp4": {"formats": ("e2m1", "e2m1"), "tile": (128, 128, 256)},
+    "nvfp4": {"formats": ("e2m1", "e2m1"), "tile": (128, 128, 256), "group": 16},
+}
+
 CASES = {
     **{
         f"matmul_{t}_pointers": typical_matmul(t, "pointers") for t in ("f16", "tf32", "e4m3", "i8")
@@ -303,6 +457,11 @@ CASES = {
     },
     "matmul_f16_device": typical_matmul("f16", "device"),
     "matmul_f16_specialised": typical_matmul("f16", "host", specialise=True),
+    **{
+        f"scaled_{kind}_{access}": ScaledMatmul(access=access, **settings)
+        for kind, settings in SCALED_KINDS.items()
+        for access in ("pointers", "host")
+    },
     **{f"attention_{t}_pointers": Attention(dtype=t) for t in ("f16", "bf16")},
     **{f"attention_{t}_host": Attention(dtype=t, access="host") for t in ("f16", "e5m2")},
     "attention_f16_device": Attention(access="device"),

@@ -15,6 +15,16 @@ static const char *print_kernel(tw_compiler *c, const tw_function *kernel, bool 
     return tw_text_string(&text);
 }
 
+/* Checks and transformations must see the whole computation, so they get the plain product. */
+static bool uses_encodings(const tw_job *job)
+{
+    const tw_gpu_options *gpu = &job->options.gpu;
+    if (!gpu->capability || job->options.checks || (job->request && job->request->transform))
+        return false;
+    return tw_chip_without(tw_capability_chip(gpu->capability), gpu->withheld).features &
+           TW_CHIP_ANY_SCALED;
+}
+
 static void read_kernel(tw_compiler *c, void *data)
 {
     tw_job *job = data;
@@ -22,6 +32,8 @@ static void read_kernel(tw_compiler *c, void *data)
                                : tw_ir_parse(c, "<ir>", job->ir_text, strlen(job->ir_text));
     /* Always, because this IR follows from users' input and every later stage trusts it. */
     tw_ir_verify(c, job->kernel, "the front end", false);
+    if (!uses_encodings(job))
+        tw_region_drop_encodings(job->kernel->body);
     if (job->request && job->request->transform) {
         job->kernel = job->request->transform(c, job->kernel, job->request);
         tw_ir_verify(c, job->kernel, "the transformation", false);

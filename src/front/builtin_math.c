@@ -311,6 +311,20 @@ static tw_ref run_dot(tw_front *f, const tw_call *call)
     return tw_tensor_of(f, tw_ir_reshape(&f->b, product, shaped));
 }
 
+/* Gives the `dot` that the prelude has just made its scales and codes. */
+static tw_ref run_private_encode(tw_front *f, const tw_call *call)
+{
+    tw_op *dot = tw_value_defined_by(tw_call_tensor(f, call, 0)->value, TW_OP_DOT);
+    TW_INVARIANT(f->c, dot);
+    tw_value **operands = TW_NEW_ARRAY(f->c, tw_value *, TW_DOT_MOST_OPERANDS);
+    for (int i = 0; i < TW_DOT_MOST_OPERANDS; i++)
+        operands[i] = i < TW_DOT_SCALES ? dot->operands[i]
+                                        : tw_call_tensor(f, call, 1 + i - TW_DOT_SCALES)->value;
+    dot->operands = operands;
+    dot->operand_count = TW_DOT_MOST_OPERANDS;
+    return call->args[0];
+}
+
 static tw_ref run_private_math(tw_front *f, const tw_call *call)
 {
     tw_ref given = call->args[2];
@@ -382,6 +396,8 @@ const tw_builtin tw_math_builtins[] = {
      "input, other, acc=None, input_precision=None, allow_tf32=None, max_num_imprecise_acc=None, "
      "out_dtype=None",
      run_dot, 0},
+    {"tl._encode", "product, left_scales, right_scales, left_codes, right_codes",
+     run_private_encode, 0},
     {"tl._math", "name, dtype, *operands", run_private_math, 0},
     {"tl._op", "name, x, y=None", run_private_op, 0},
     {0},

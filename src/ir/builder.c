@@ -242,8 +242,18 @@ void tw_ir_store(tw_builder *b, tw_value *pointer, tw_value *mask, tw_value *val
 tw_value *tw_ir_dot(tw_builder *b, tw_value *left, tw_value *right, tw_value *addend,
                     tw_precision precision)
 {
-    tw_value *operands[] = {left, right, addend};
-    return build(b, TW_OP_DOT, addend->type, operands, (int64_t[]){precision});
+    return tw_ir_dot_of(b, (tw_value *[]){left, right, addend}, TW_DOT_SCALES, precision);
+}
+
+tw_value *tw_ir_dot_of(tw_builder *b, tw_value *const *operands, int count, tw_precision precision)
+{
+    return tw_ir_value(b, &(tw_op_spec){.code = TW_OP_DOT,
+                                        .operands = operands,
+                                        .operand_count = count,
+                                        .types = &operands[TW_DOT_ADDEND]->type,
+                                        .result_count = 1,
+                                        .attributes = (int64_t[]){precision},
+                                        .attribute_count = 1});
 }
 
 /* The results take the yields' types, in the shape of `shaped` if that is given. */

@@ -79,6 +79,8 @@ tw_value *tw_ir_load(tw_builder *b, tw_value *pointer, tw_value *mask, tw_value 
 void tw_ir_store(tw_builder *b, tw_value *pointer, tw_value *mask, tw_value *value);
 tw_value *tw_ir_dot(tw_builder *b, tw_value *left, tw_value *right, tw_value *addend,
                     tw_precision precision);
+/* With 3, 5 or 7 operands: see TW_DOT_SCALES. */
+tw_value *tw_ir_dot_of(tw_builder *b, tw_value *const *operands, int count, tw_precision precision);
 
 /* These take closed regions, and give their results the types that the regions yield. */
 tw_op *tw_ir_reduce(tw_builder *b, tw_value *const *tiles, int count, int axis, tw_region *combine);

@@ -394,8 +394,31 @@ static bool accumulates_in(tw_dtype input, tw_dtype sum)
     return tw_dtype_is_float(input) && (sum == TW_F32 || sum == TW_F16);
 }
 
+static const char *check_scaled_factors(const tw_op *op, int first_codes)
+{
+    tw_type sum = result(op);
+    int64_t terms[2];
+    for (int side = 0; side < 2; side++) {
+        tw_type codes = operand(op, first_codes + side);
+        tw_type scales = operand(op, TW_DOT_SCALES + side);
+        int axis = sum.rank - 1 - side;
+        REQUIRE(codes.dtype == TW_U8 || codes.dtype == TW_F8E4NV || codes.dtype == TW_F8E5,
+                "codes must be u8, e4m3 or e5m2");
+        REQUIRE(scales.dtype == TW_U8 || scales.dtype == TW_F8E4NV, "scales must be u8 or e4m3");
+        REQUIRE(same_but_for_axis(codes, sum, axis) && same_but_for_axis(scales, sum, axis),
+                "codes and scales must have their factor's rows or columns");
+        terms[side] = (int64_t)codes.shape[axis] * (codes.dtype == TW_U8 ? 2 : 1);
+        REQUIRE(terms[side] % scales.shape[axis] == 0, "the scales must share the terms equally");
+    }
+    REQUIRE(terms[0] == terms[1] && sum.dtype == TW_F32, "the codes do not make this product");
+    return NULL;
+}
+
 static const char *check_dot(const tw_op *op)
 {
+    int count = op->operand_count;
+    REQUIRE(count == TW_DOT_SCALES || count == TW_DOT_CODES || count == TW_DOT_MOST_OPERANDS,
+            "it takes 3, 5 or 7 operands");
     tw_type left = operand(op, 0);
     tw_type right = operand(op, 1);
     tw_type sum = result(op);
@@ -403,12 +426,14 @@ static const char *check_dot(const tw_op *op)
     int columns = sum.rank - 1;
     REQUIRE(tw_type_equal(operand(op, 2), sum), "the addend must have the result's type");
     REQUIRE(sum.rank == 2 || sum.rank == 3, "the rank must be 2 or 3");
+    if (count == TW_DOT_CODES)
+        return check_scaled_factors(op, 0);
     REQUIRE(same_but_for_axis(left, sum, columns) && same_but_for_axis(right, sum, rows) &&
                 left.shape[columns] == right.shape[rows],
             "the shapes do not make a matrix product");
     REQUIRE(accumulates_in(left.dtype, sum.dtype) && accumulates_in(right.dtype, sum.dtype),
             "the result's dtype does not suit the operands");
-    return NULL;
+    return count == TW_DOT_SCALES ? NULL : check_scaled_factors(op, TW_DOT_CODES);
 }
 
 static const char *check_histogram(const tw_op *op)

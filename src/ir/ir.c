@@ -287,6 +287,34 @@ static bool makes_pointer(const tw_op *op)
     return op->code == TW_OP_LOAD;
 }
 
+static bool is_encoded(const tw_op *op)
+{
+    return op->code == TW_OP_DOT && op->operand_count == TW_DOT_MOST_OPERANDS;
+}
+
+bool tw_region_has_encodings(const tw_region *region)
+{
+    TW_EACH_OP (op, region) {
+        if (is_encoded(op))
+            return true;
+        for (int i = 0; i < tw_op_region_count(op); i++) {
+            if (tw_region_has_encodings(op->regions[i]))
+                return true;
+        }
+    }
+    return false;
+}
+
+void tw_region_drop_encodings(tw_region *region)
+{
+    TW_EACH_OP (op, region) {
+        if (is_encoded(op))
+            op->operand_count = TW_DOT_SCALES;
+        for (int i = 0; i < tw_op_region_count(op); i++)
+            tw_region_drop_encodings(op->regions[i]);
+    }
+}
+
 bool tw_region_makes_pointers(const tw_region *region)
 {
     TW_EACH_OP (op, region) {

@@ -137,6 +137,10 @@ int *tw_function_use_counts(tw_compiler *c, const tw_function *function);
 
 /* Whether such an op lies in the region, at any depth. */
 bool tw_region_has_op(const tw_region *region, tw_opcode code);
+/* Whether an encoded `dot` does: see TW_DOT_SCALES. */
+bool tw_region_has_encodings(const tw_region *region);
+/* Makes each of those a plain one. */
+void tw_region_drop_encodings(tw_region *region);
 /* Whether it makes a pointer from an integer or loads one, and so may reach any memory. */
 bool tw_region_makes_pointers(const tw_region *region);
 

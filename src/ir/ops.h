@@ -139,8 +139,9 @@ typedef enum tw_op_trait {
     X(MAP,           "map",           TW_ANY_COUNT, 0, 1, TW_PURE)                                 \
     /* left, right, addend [tw_precision]. Rank 2, or 3 with a leading batch axis. The addend has  \
        the result's type: i32 for integers, fp64 for fp64, else fp32 or fp16. Sums of fp8 products \
-       may keep fewer bits than that, unless the precision is IEEE. */                             \
-    X(DOT,           "dot",           3, 1, 0, TW_PURE)                                            \
+       may keep fewer bits than that, unless the precision is IEEE. More operands may give the     \
+       factors in block-scaled form: see TW_DOT_SCALES. */                                         \
+    X(DOT,           "dot",           TW_ANY_COUNT, 1, 0, TW_PURE)                                 \
     /* values, mask. Counts integers of rank 1 into i32 bins; values out of range are dropped. */  \
     X(HISTOGRAM,     "histogram",     2, 0, 0, TW_PURE)                                            \
                                                                                                    \
@@ -214,6 +215,20 @@ enum {
     TW_AXIS_STRIDE,
     TW_AXIS_OFFSET,
     TW_AXIS_OPERANDS
+};
+
+/* A block-scaled factor is a tile of codes and one of scales, each scale serving the same number of
+   neighbouring terms. Codes are e4m3, e5m2, or u8 for two terms of e2m1, the first in the low bits.
+   Scales are e4m3, or u8 for e8m0, and have the axes of their factor.
+
+   An *encoded* dot has all seven operands. The last four only say again what the first two do, so
+   dropping them is always right. A *scaled* dot has five, with the codes as its factors. Only the
+   NVIDIA back end makes one. */
+enum {
+    TW_DOT_ADDEND = 2,
+    TW_DOT_SCALES,                    /* left, right */
+    TW_DOT_CODES = TW_DOT_SCALES + 2, /* likewise */
+    TW_DOT_MOST_OPERANDS = TW_DOT_CODES + 2
 };
 
 enum {

@@ -3,6 +3,7 @@
 #include "nvidia/boxes.h"
 #include "nvidia/coalesce.h"
 #include "nvidia/factors.h"
+#include "nvidia/scaled.h"
 #include "pass/alias.h"
 
 #include <string.h>
@@ -83,9 +84,9 @@ static bool *find_factors(const finder *f)
     TW_EACH_OP_REVERSED (op, f->body) {
         bool passes_on = (tw_op_has(op, TW_ELEMENTWISE) || tw_op_moves_elements(op)) &&
                          op->code != TW_OP_BROADCAST && is_factor[op->results[0]->id];
-        int count = op->code == TW_OP_DOT ? 2 : passes_on ? op->operand_count : 0;
-        for (int i = 0; i < count; i++)
-            is_factor[op->operands[i]->id] = true;
+        for (int i = 0; i < op->operand_count; i++)
+            is_factor[op->operands[i]->id] |=
+                op->code == TW_OP_DOT ? i != TW_DOT_ADDEND : passes_on;
     }
     return is_factor;
 }
@@ -98,6 +99,22 @@ static const tw_op *product_of(const tw_op *load, int *side, tw_view *view)
             if (tw_rearranged_source(op->operands[*side], view) == load->results[0])
                 return op;
     return NULL;
+}
+
+/* The layout in which a product takes the loaded tile as its scales, or else the tile's own. */
+static tw_layout other_reader(const finder *f, const tw_op *load)
+{
+    tw_view view;
+    for (const tw_op *op = load; op; op = op->next) {
+        for (int side = 0; side < 2 && tw_dot_is_scaled(op); side++) {
+            if (tw_rearranged_source(op->operands[TW_DOT_SCALES + side], &view) != load->results[0])
+                continue;
+            tw_dot_plan plan = tw_layout_of_dot(f->g->layouts, op);
+            tw_dot_operand scales = tw_dot_scales_plan(op, &plan, side);
+            return tw_view_pull(&view, &scales.whole);
+        }
+    }
+    return tw_layout_of(f->g->layouts, load->results[0]);
 }
 
 static bool starts_with(const tw_bit_list *bits, const tw_bit_list *first)
@@ -116,6 +133,8 @@ static bool plan_factor(const finder *f, const tw_op *dot, int side, tw_bit_list
     if (!vector.count)
         tw_bit_list_add(&vector, early->layout.thread[0]);
     if (starts_with(&factor.terms, &vector)) {
+        if (factor.is_spread)
+            early->layout = tw_factor_spread_layout(&factor, f->g->thread_bits);
         early->arrangement = tw_factor_arrangement(&factor, false);
         return true;
     }
@@ -168,9 +187,13 @@ static bool plan_copy(const finder *f, const tw_op *load, tw_early_load *early)
                            (tw_value_constant(load->operands[TW_ACCESS_VALUE], &other) && !other);
     if (!type.rank || !fills_with_zero)
         return false;
-    tw_layout layout = tw_access_best_layout(facts, load, f->g->thread_bits);
-    tw_bit_list vector = tw_access_vector(facts, load, layout.registers);
     int size = (int)tw_dtype_size(type.dtype);
+    /* A tile with less than a word for each thread, as scales may be, is left to fewer threads. */
+    int thread_bits = f->g->thread_bits;
+    while (thread_bits && tw_type_count(type) * size < TW_WORD_BYTES << thread_bits)
+        thread_bits--;
+    tw_layout layout = tw_access_best_layout(facts, load, thread_bits);
+    tw_bit_list vector = tw_access_vector(facts, load, layout.registers);
     if (size << vector.count < TW_WORD_BYTES)
         return false;
     *early = (tw_early_load){.op = load, .layout = layout};
@@ -181,8 +204,7 @@ static bool plan_copy(const finder *f, const tw_op *load, tw_early_load *early)
         early->is_read_async = plan_factor(f, dot, side, vector, early);
     if (early->is_read_async)
         return true;
-    tw_layout reader =
-        dot ? reader_of(f, dot, side, &view) : tw_layout_of(f->g->layouts, load->results[0]);
+    tw_layout reader = dot ? reader_of(f, dot, side, &view) : other_reader(f, load);
     early->arrangement = tw_arrangement_choose(&layout, &reader, size, &vector, false);
     return true;
 }

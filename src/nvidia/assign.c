@@ -149,8 +149,9 @@ static void visit_meetings(tw_layouts *l, const tw_op *op, meeting_visitor *meet
     if (!member || tw_op_moves_elements(op) || tw_op_is_block(op) || op->code == TW_OP_HISTOGRAM ||
         op->code == TW_OP_PRINT)
         return;
+    int count = op->code == TW_OP_DOT ? TW_DOT_ADDEND + 1 : op->operand_count;
     bool only_last = op->code == TW_OP_DOT || op->code == TW_OP_GATHER;
-    for (int i = only_last ? op->operand_count - 1 : 0; i < op->operand_count; i++)
+    for (int i = only_last ? count - 1 : 0; i < count; i++)
         meet(l, member, op->operands[i]);
     for (int i = 1; i < op->result_count && op->code != TW_OP_REDUCE; i++)
         meet(l, member, op->results[i]);

@@ -29,6 +29,10 @@ typedef enum tw_chip_feature {
     TW_CHIP_PAIRED_FP32 = 1 << 18 /* add, mul and fma on f32x2 */
 } tw_chip_feature;
 
+enum {
+    TW_CHIP_ANY_SCALED = TW_CHIP_MMA_SCALED | TW_CHIP_TCGEN05_SCALED
+};
+
 typedef struct tw_chip {
     const char *name;   /* "sm_90" */
     const char *target; /* as PTX and ptxas spell it: "sm_90a" */

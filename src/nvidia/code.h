@@ -57,6 +57,7 @@ typedef struct tw_shared {
     int offset;
     int first_use; /* among the touches, in the order of the text; 0 if there is none */
     int last_use;
+    bool has_halves; /* columns of tensor memory, of which trips take each half in turn */
     bool is_lasting; /* from the kernel's start to its end */
 } tw_shared;
 

@@ -1,6 +1,7 @@
 /* Products, a step of terms at a time. An operand stays in registers if it is there already, or if
    it is small and a loop does not change it. Otherwise each step reads it from shared memory. */
 #include "nvidia/flights.h"
+#include "nvidia/scaled_mma.h"
 #include "nvidia/tensor_sums.h"
 
 enum {
@@ -12,7 +13,8 @@ typedef struct {
     tw_dtype dtype;
     tw_view view; /* to the tile that is staged */
     const tw_staged *staged;
-    tw_tile tile; /* has at least the current step */
+    tw_tile tile;          /* has at least the current step */
+    tw_mma_scales *scales; /* NULL if it has none */
 } operand;
 
 static const tw_staged *stage(tw_generator *g, const tw_value *source, const tw_layout *reader)
@@ -61,7 +63,7 @@ static void read_step(tw_generator *g, operand *o, uint32_t first_term)
 static uint32_t operand_index(const operand *o, uint32_t result_index, uint32_t term)
 {
     return tw_view_apply(&o->plan->of_result, result_index) |
-           tw_bit_list_index(&o->plan->depth, term);
+           tw_bit_list_index(&o->plan->depth, term >> o->plan->is_spread);
 }
 
 static tw_reg *fragment_word(tw_generator *g, const operand *o, uint32_t result_index,
@@ -71,8 +73,24 @@ static tw_reg *fragment_word(tw_generator *g, const operand *o, uint32_t result_
     while (tw_dtype_size(o->dtype) << word.count < TW_WORD_BYTES)
         tw_bit_list_add(&word, o->plan->depth.bits[word.count]);
     tw_reg *packed = NULL;
-    tw_gen_pack(g, &o->tile, o->dtype, operand_index(o, result_index, term), &word, &packed);
-    return packed;
+    uint32_t first = o->plan->is_spread ? term & -(uint32_t)tw_mma_depth(o->dtype) : term;
+    tw_gen_pack(g, &o->tile, o->dtype, operand_index(o, result_index, first), &word, &packed);
+    if (o->plan->is_spread)
+        return tw_gen_spread_codes(g, packed, first != term);
+    return o->scales ? tw_gen_signed_codes(g, o->scales, packed, result_index, term) : packed;
+}
+
+static const char *use_instruction(tw_generator *g, const tw_op *op)
+{
+    if (tw_dot_is_scaled(op))
+        return tw_gen_use_scaled_mma(g, op);
+    tw_dtype sum = op->results[0]->type.dtype;
+    tw_dtype left = op->operands[0]->type.dtype;
+    const char *sum_type = sum == TW_I32 ? "s32" : "f32";
+    tw_gen_use(g, sum == TW_F32 && tw_dtype_bits(left) == 8 ? TW_CHIP_FP8_MMA : TW_CHIP_MMA);
+    return tw_format(g->c, "mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s", tw_mma_depth(left),
+                     sum_type, tw_mma_type(left), tw_mma_type(op->operands[1]->type.dtype),
+                     sum_type);
 }
 
 static void multiply_fragments(tw_generator *g, const tw_op *op, const operand *operands,
@@ -80,12 +98,7 @@ static void multiply_fragments(tw_generator *g, const tw_op *op, const operand *
 {
     tw_type type = op->results[0]->type;
     int depth = tw_mma_depth(operands[0].dtype);
-    const char *sum_type = type.dtype == TW_I32 ? "s32" : "f32";
-    const char *name =
-        tw_format(g->c, "mma.sync.aligned.m16n8k%d.row.col.%s.%s.%s.%s", depth, sum_type,
-                  tw_mma_type(operands[0].dtype), tw_mma_type(operands[1].dtype), sum_type);
-    bool is_fp8 = type.dtype == TW_F32 && tw_dtype_bits(operands[0].dtype) == 8;
-    tw_gen_use(g, is_fp8 ? TW_CHIP_FP8_MMA : TW_CHIP_MMA);
+    const char *name = use_instruction(g, op);
     /* In a tile too small for these bits, the fragment repeats its rows or columns. */
     uint32_t columns = (uint32_t)type.shape[type.rank - 1];
     uint32_t next_column = columns > 1;
@@ -107,8 +120,14 @@ static void multiply_fragments(tw_generator *g, const tw_op *op, const operand *
         }
         for (int i = 0; i < 2; i++)
             right[i] = fragment_word(g, &operands[1], first, i ? later_terms : first_term);
-        tw_code_line(g->code, TW_LINE_REMOVABLE, "%s %O, %R, %R, %R", name, after, 4, left, 4,
-                     right, 2, before, 4);
+        tw_scale_operand scales[2] = {0};
+        for (int side = 0; side < 2 && operands[side].scales; side++)
+            scales[side] = tw_gen_scale_operand(g, operands[side].scales, first, first_term);
+        tw_code_line(g->code, TW_LINE_REMOVABLE,
+                     scales[0].word ? "%s %O, %R, %R, %R, %r, {%d, %d}, %r, {%d, %d}"
+                                    : "%s %O, %R, %R, %R",
+                     name, after, 4, left, 4, right, 2, before, 4, scales[0].word, scales[0].byte,
+                     scales[0].lanes, scales[1].word, scales[1].byte, scales[1].lanes);
         for (int i = 0; i < 4; i++)
             *tw_tile_slot(sums, places[i]) = after[i];
     }
@@ -147,9 +166,11 @@ void tw_gen_dot(tw_generator *g, const tw_op *op)
     operand operands[2];
     for (int side = 0; side < 2; side++)
         operands[side] = prepare_operand(g, op->operands[side], &plan.operands[side]);
+    for (int side = 0; side < 2 && tw_dot_is_scaled(op); side++)
+        operands[side].scales = tw_gen_mma_scales(g, op, &plan, side);
 
     uint32_t step = 1U << plan.step_bits;
-    for (uint32_t term = 0; term < 1U << plan.operands[0].depth.count; term++) {
+    for (uint32_t term = 0; term < tw_dot_plan_depth(&plan); term++) {
         for (int side = 0; side < 2 && term % step == 0; side++)
             read_step(g, &operands[side], operand_index(&operands[side], 0, term));
         if (plan.engine == TW_DOT_SCALAR)

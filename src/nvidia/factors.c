@@ -1,6 +1,7 @@
 #include "nvidia/factors.h"
 
 #include "nvidia/canonical.h"
+#include "nvidia/scaled.h"
 
 #include <string.h>
 
@@ -10,7 +11,10 @@ enum {
     FIELD_BITS = 14,
     LEADING_OFFSET_AT = 16,
     STRIDE_OFFSET_AT = 32,
-    ATOM_BITS = 3
+    ATOM_BITS = 3,
+    /* Spread codes fill the first half of each 16 bytes. No tile of them has this index bit. */
+    SPREAD_RUN_BITS = 3,
+    GAP_BIT = TW_INDEX_BITS - 1
 };
 
 tw_factor tw_factor_of(const tw_op *dot, const tw_dot_plan *plan, int side)
@@ -25,13 +29,35 @@ tw_factor tw_factor_of(const tw_op *dot, const tw_dot_plan *plan, int side)
     for (int i = 0; i < operand->depth.count; i++)
         tw_bit_list_add(&f.terms, tw_view_apply(&view, operand->depth.bits[i]));
     f.element_bytes = (int)tw_dtype_size(type.dtype);
-    f.may_be_transposed = tw_engine_transposes(plan->engine, type.dtype) &&
+    f.is_spread = operand->is_spread;
+    bool has_pairs = tw_dot_is_scaled(dot) && type.dtype == TW_U8;
+    f.may_be_transposed = !has_pairs && tw_engine_transposes(plan->engine, type.dtype) &&
                           f.element_bytes << f.rows.count > TW_VECTOR_BYTES;
     return f;
 }
 
+static void add_some(tw_bit_list *order, const tw_bit_list *bits, int count)
+{
+    for (int i = 0; i < count && i < bits->count; i++)
+        tw_bit_list_add(order, bits->bits[i]);
+}
+
+static tw_arrangement spread_arrangement(const tw_factor *f)
+{
+    tw_bit_list run = {0};
+    add_some(&run, &f->terms, SPREAD_RUN_BITS);
+    tw_bit_list along = run;
+    tw_bit_list_add(&along, 1U << GAP_BIT);
+    add_some(&along, &f->terms, f->terms.count);
+    tw_arrangement arrangement = tw_canonical_arrangement(&along, &f->rows, f->element_bytes);
+    arrangement.run = run;
+    return arrangement;
+}
+
 tw_arrangement tw_factor_arrangement(const tw_factor *f, bool is_transposed)
 {
+    if (f->is_spread)
+        return spread_arrangement(f);
     return is_transposed ? tw_canonical_arrangement(&f->rows, &f->terms, f->element_bytes)
                          : tw_canonical_arrangement(&f->terms, &f->rows, f->element_bytes);
 }
@@ -58,12 +84,6 @@ tw_dot_plan tw_factors_plan(tw_layouts *layouts, const tw_op *dot, const tw_arra
     return right && tw_factor_fits(&factor, right) ? in_order : plan;
 }
 
-static void add_some(tw_bit_list *order, const tw_bit_list *bits, int count)
-{
-    for (int i = 0; i < count && i < bits->count; i++)
-        tw_bit_list_add(order, bits->bits[i]);
-}
-
 /* A warp takes whole sectors from four terms, and writes to every bank once. */
 tw_layout tw_factor_word_layout(const tw_factor *f, int thread_bits)
 {
@@ -72,6 +92,14 @@ tw_layout tw_factor_word_layout(const tw_factor *f, int thread_bits)
     add_some(&order, &f->terms, f->terms.count);
     add_some(&order, &f->rows, f->rows.count);
     return tw_layout_blocked(&order, 0, thread_bits);
+}
+
+tw_layout tw_factor_spread_layout(const tw_factor *f, int thread_bits)
+{
+    tw_bit_list order = {0};
+    add_some(&order, &f->terms, f->terms.count);
+    add_some(&order, &f->rows, f->rows.count);
+    return tw_layout_blocked(&order, SPREAD_RUN_BITS, thread_bits);
 }
 
 /* A block is a word of rows by a vector of terms, or by fewer if there are threads to spare. */
@@ -115,6 +143,8 @@ void tw_gen_stage_factor(tw_generator *g, tw_factor *f)
     bool is_turned = holding->staged && !holding->home;
     tw_layout writer =
         is_turned ? tw_factor_block_layout(f, g->thread_bits) : tw_gen_own_layout(g, f->source);
+    if (is_turned && f->is_spread && f->terms.bits[0] == holding->staged->arrangement.run.bits[0])
+        writer = tw_factor_spread_layout(f, g->thread_bits);
     tw_arrangement arrangement = easiest_to_write(g, f, &writer);
     f->staged = tw_gen_stage(g, f->source, &writer, &arrangement);
     tw_factor_fits(f, &arrangement);
@@ -148,8 +178,9 @@ tw_reg *tw_gen_descriptor(tw_generator *g, const tw_factor *f, const uint32_t *t
     tw_reg *own = tw_gen_shuffle(g, "idx", tw_gen_thread_term(g, columns), tw_code_word(code, 0));
     tw_reg *start = tw_code_value(code, TW_B32, "bfe.u32 %=, %r, %d, %d",
                                   tw_code_add(code, f->staged->base, own), UNIT_BITS, FIELD_BITS);
-    uint32_t piece = tw_arrangement_offset(arrangement, tw_view_apply(&f->of_result, index) |
-                                                            tw_bit_list_index(&f->terms, term));
+    uint32_t piece =
+        tw_arrangement_offset(arrangement, tw_view_apply(&f->of_result, index) |
+                                               tw_bit_list_index(&f->terms, term >> f->is_spread));
     uint64_t fixed = top_bits | offset_fields(f) | piece >> UNIT_BITS;
     tw_reg *halves[] = {tw_code_add(code, start, tw_code_word(code, (uint32_t)fixed)),
                         tw_code_word(code, (uint32_t)(fixed >> 32))};

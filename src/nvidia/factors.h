@@ -11,6 +11,7 @@ typedef struct tw_factor {
     tw_bit_list terms;      /* and along K, in the plan's order */
     int element_bytes;
     bool may_be_transposed;
+    bool is_spread; /* see tw_scaled_is_spread */
 
     /* Once an arrangement fits: */
     bool is_transposed; /* the rows are consecutive, not the terms */
@@ -30,6 +31,8 @@ tw_dot_plan tw_factors_plan(tw_layouts *layouts, const tw_op *dot, const tw_arra
    first a thread moves single words, and in the second it turns blocks in its registers. */
 tw_layout tw_factor_word_layout(const tw_factor *factor, int thread_bits);
 tw_layout tw_factor_block_layout(const tw_factor *factor, int thread_bits);
+/* In which a thread moves no more neighbouring bytes of a spread factor than stay together. */
+tw_layout tw_factor_spread_layout(const tw_factor *factor, int thread_bits);
 
 /* Finds the source in shared memory, or puts it there. */
 void tw_gen_stage_factor(tw_generator *g, tw_factor *factor);

@@ -3,6 +3,7 @@
    four warps one below the other. */
 #include "nvidia/mma.h"
 
+#include "nvidia/scaled.h"
 #include "nvidia/tensor_layout.h"
 
 enum {
@@ -35,6 +36,8 @@ const char *tw_mma_type(tw_dtype dtype)
 static bool suits_mma(const tw_op *dot)
 {
     tw_type left = dot->operands[0]->type;
+    if (tw_dot_is_scaled(dot))
+        return true;
     if (left.dtype == TW_F64 || left.dtype == TW_I32 ||
         (left.dtype == TW_F32 && dot->attributes[0] != TW_PRECISION_TF32))
         return false;
@@ -186,10 +189,39 @@ static tw_bit_list order_terms(uint32_t terms, int word_bits, const tw_layout *l
     return order;
 }
 
+/* Each side's bytes, in their own order. Beside pairs of e2m1, a lane of mma.sync takes eight
+   neighbouring terms, as one word of those holds. */
+static tw_bit_list order_codes(const tw_op *dot, tw_dot_engine engine, int side)
+{
+    tw_type type = dot->operands[side]->type;
+    uint32_t bytes = (uint32_t)type.shape[type.rank - 1 - side] - 1;
+    tw_bit_list order = {0};
+    if (engine == TW_DOT_MMA && tw_scaled_is_spread(dot, !side))
+        tw_bit_list_add(&order, (DEPTH_BYTES - 1) & ~TW_WORD_BYTES);
+    tw_bit_list_add(&order, bytes);
+    return order;
+}
+
+/* Where a thread's rows or columns of an operand are, before its terms are added. */
+static tw_layout lines_of(const tw_dot_operand *operand, tw_type own, const tw_layout *result,
+                          bool is_right_fragment)
+{
+    tw_layout lines = tw_view_pull(&operand->of_result, result);
+    if (!is_right_fragment)
+        return lines;
+    /* The right operand's eight columns lie across the groups of lanes. */
+    uint32_t columns = tw_bits_lowest(tw_axis_mask(own, own.rank - 1), COLUMN_BITS);
+    lines = tw_layout_without(&lines, columns);
+    for (int i = GROUP_BITS; i < TW_LANE_BITS; i++)
+        lines.thread[i] = take_lowest(&columns);
+    return lines;
+}
+
 tw_dot_plan tw_dot_plan_make(const tw_op *dot, tw_dot_engine engine, const tw_layout *result,
                              const tw_layout *left)
 {
     bool uses_mma = engine != TW_DOT_SCALAR;
+    bool is_scaled = tw_dot_is_scaled(dot);
     tw_type type = dot->results[0]->type;
     uint32_t size = (uint32_t)tw_dtype_size(dot->operands[0]->type.dtype);
     int word_bits = uses_mma ? tw_bit_position(TW_WORD_BYTES / size) : 0;
@@ -198,25 +230,21 @@ tw_dot_plan tw_dot_plan_make(const tw_op *dot, tw_dot_engine engine, const tw_la
         order_terms(left_terms, word_bits, uses_mma && engine != TW_DOT_TCGEN05 ? left : NULL);
     int step_bits = tw_bit_position((uses_mma ? DEPTH_BYTES : TW_VECTOR_BYTES) / size);
     tw_dot_plan plan = {engine, *result,
-                        .step_bits = step_bits < order.count ? step_bits : order.count};
+                        .step_bits =
+                            is_scaled || step_bits < order.count ? step_bits : order.count};
 
     for (int side = 0; side < 2; side++) {
         tw_dot_operand *operand = &plan.operands[side];
         tw_type own = dot->operands[side]->type;
         operand->of_result = operand_view(type, own, type.rank - 1 - side);
+        operand->is_spread = tw_scaled_is_spread(dot, side);
+        order = is_scaled ? order_codes(dot, engine, side) : order;
         uint32_t scale = side ? (uint32_t)own.shape[type.rank - 1] : 1;
         for (int i = 0; i < order.count; i++)
             tw_bit_list_add(&operand->depth, order.bits[i] * scale);
 
-        tw_layout step = tw_view_pull(&operand->of_result, result);
-        if (uses_mma && side == 1) {
-            /* The right operand's eight columns lie across the groups of lanes. */
-            uint32_t columns = tw_bits_lowest(tw_axis_mask(own, type.rank - 1), COLUMN_BITS);
-            step = tw_layout_without(&step, columns);
-            for (int i = GROUP_BITS; i < TW_LANE_BITS; i++)
-                step.thread[i] = take_lowest(&columns);
-        }
-        for (int i = 0; i < plan.step_bits; i++) {
+        tw_layout step = lines_of(operand, own, result, uses_mma && side == 1);
+        for (int i = 0; i < plan.step_bits - operand->is_spread; i++) {
             if (uses_mma && i >= word_bits && i < word_bits + GROUP_BITS)
                 step.thread[i - word_bits] = operand->depth.bits[i];
             else
@@ -229,13 +257,54 @@ tw_dot_plan tw_dot_plan_make(const tw_op *dot, tw_dot_engine engine, const tw_la
     return plan;
 }
 
+uint32_t tw_dot_plan_depth(const tw_dot_plan *plan)
+{
+    return 1U << (plan->operands[0].depth.count + plan->operands[0].is_spread);
+}
+
+tw_dot_operand tw_dot_scales_plan(const tw_op *dot, const tw_dot_plan *plan, int side)
+{
+    tw_type type = dot->results[0]->type;
+    tw_type own = dot->operands[TW_DOT_SCALES + side]->type;
+    tw_dot_operand scales = {.of_result = operand_view(type, own, type.rank - 1 - side)};
+    tw_bit_list_add(&scales.depth, tw_axis_mask(own, type.rank - 1 - side));
+    uint32_t lines = tw_axis_mask(own, type.rank - 2 + side);
+    tw_layout *layout = &scales.whole;
+    if (plan->engine == TW_DOT_MMA) {
+        /* The four lanes of a group share out its lines. An instruction names those that it needs,
+           and for its lower eight rows takes the lane after the upper eight's. */
+        *layout = lines_of(&scales, own, &plan->result, side == 1);
+        for (int i = 0; i < GROUP_BITS; i++) {
+            bool lacks_lower_rows = side == 0 && i == 0 && tw_bit_count(lines) < ROW_BITS;
+            layout->thread[i] = lacks_lower_rows ? 0 : take_lowest(&layout->registers);
+        }
+    } else {
+        for (int i = 0; i < TW_LANE_BITS; i++)
+            layout->thread[i] = take_lowest(&lines);
+        layout->registers = lines;
+    }
+    layout->registers |= scales.depth.mask;
+    return scales;
+}
+
+/* Kernels often keep fp8 in arrays of bytes. */
+static bool only_names_bytes(const tw_value *value)
+{
+    return tw_value_defined_by(value, TW_OP_BITCAST) && tw_dtype_is_float(value->type.dtype) &&
+           value->op->operands[0]->type.dtype == TW_U8;
+}
+
 const tw_value *tw_rearranged_source(const tw_value *value, tw_view *view)
 {
     *view = tw_view_dropping(0);
-    while (tw_value_defined_by(value, TW_OP_RESHAPE) || tw_value_defined_by(value, TW_OP_PERMUTE)) {
+    for (;; value = value->op->operands[0]) {
+        if (only_names_bytes(value))
+            continue;
+        if (!tw_value_defined_by(value, TW_OP_RESHAPE) &&
+            !tw_value_defined_by(value, TW_OP_PERMUTE))
+            break;
         tw_view next = tw_view_of(value->op);
         *view = tw_view_then(view, &next);
-        value = value->op->operands[0];
     }
     return value;
 }

@@ -34,6 +34,7 @@ typedef struct tw_dot_operand {
     tw_bit_list depth; /* its index bits along the sum, in the order that both operands take */
     tw_layout step;    /* what a thread needs for the first step; `origin` gives the others */
     tw_layout whole;   /* for all the steps */
+    bool is_spread;    /* see tw_scaled_is_spread; `depth` then has one bit fewer */
 } tw_dot_operand;
 
 typedef struct tw_dot_plan {
@@ -47,6 +48,11 @@ typedef struct tw_dot_plan {
    left operand has already. That may be NULL. */
 tw_dot_plan tw_dot_plan_make(const tw_op *dot, tw_dot_engine engine, const tw_layout *result,
                              const tw_layout *left);
+
+/* How many terms it sums. Two of e2m1 count as one if both operands have those. */
+uint32_t tw_dot_plan_depth(const tw_dot_plan *plan);
+/* For one side's scales, which have no `step`. For tcgen05 every warp has them all. */
+tw_dot_operand tw_dot_scales_plan(const tw_op *dot, const tw_dot_plan *plan, int side);
 
 /* Follows reshapes and permutations to what they rearrange. `view` maps to that from `value`. */
 const tw_value *tw_rearranged_source(const tw_value *value, tw_view *view);

@@ -32,6 +32,9 @@ static tw_function *lower(tw_compiler *c, tw_function *kernel, const tw_nvidia_r
     if (request->chip->features & TW_CHIP_FP8_CASTS)
         expansion.converted |= 1U << TW_F8E4NV | 1U << TW_F8E5;
     bool verify = request->verify;
+    /* Padding spoils a kernel, and this one is lowered again if its scaled products do not fit. */
+    if (tw_region_has_encodings(kernel->body))
+        kernel = tw_pass_simplify(c, kernel);
     kernel = tw_pass_checked(c, tw_nvidia_keep_boxes(c, kernel, request->chip->features),
                              "spell blocks", verify);
     kernel = tw_pass_checked(c, tw_nvidia_pad(c, kernel), "pad", verify);
@@ -173,12 +176,14 @@ static int64_t emit_with_stages(tw_compiler *c, const tw_function *kernel,
 }
 
 /* Also with as much in tensor memory as that holds: operands give way first, then the largest
-   sums. */
+   sums. Scaled products have no other engine to give way to, and count as too large. */
 static int64_t emit_to_fit(tw_compiler *c, const tw_function *kernel, tw_nvidia_request *request,
                            tw_generator *g)
 {
     int64_t shared_bytes = emit_with_stages(c, kernel, request, g);
     while (g->tensor && g->tensor->column_count > TW_TENSOR_COLUMNS) {
+        if (request->spares_tensor_memory && g->features_used & TW_CHIP_ANY_SCALED)
+            return INT64_MAX;
         request->tensor_halvings += request->spares_tensor_memory;
         request->spares_tensor_memory = true;
         shared_bytes = emit_with_stages(c, kernel, request, g);
@@ -186,9 +191,20 @@ static int64_t emit_to_fit(tw_compiler *c, const tw_function *kernel, tw_nvidia_
     return shared_bytes;
 }
 
+/* A plain product can be taken in parts, and by any engine. */
+static tw_nvidia_output generate_unscaled(tw_compiler *c, tw_function *kernel,
+                                          const tw_nvidia_request *request)
+{
+    tw_chip chip = tw_chip_without(request->chip, TW_CHIP_ANY_SCALED);
+    tw_nvidia_request unscaled = *request;
+    unscaled.chip = &chip;
+    return tw_nvidia_generate(c, kernel, &unscaled);
+}
+
 tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
                                     const tw_nvidia_request *request)
 {
+    const tw_nvidia_request *asked = request;
     tw_nvidia_request complete = *request;
     if (!complete.shared_limit)
         complete.shared_limit = request->chip->shared_bytes;
@@ -205,6 +221,8 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
         kernel = lower(c, given, request);
         shared_bytes = emit_to_fit(c, kernel, &complete, &g);
     }
+    if (shared_bytes > limit && g.features_used & TW_CHIP_ANY_SCALED)
+        return generate_unscaled(c, given, asked);
     tw_chip plainer = tw_chip_without(request->chip, READS_SHARED_OPERANDS);
     if (shared_bytes > limit && g.features_used & READS_SHARED_OPERANDS) {
         complete.chip = &plainer;

@@ -1,5 +1,6 @@
 #include "nvidia/layout.h"
 #include "nvidia/prepare.h"
+#include "nvidia/scaled.h"
 #include "pass/lanewise.h"
 #include "pass/rewrite.h"
 
@@ -126,10 +127,11 @@ static tw_value *filled(tw_rewriter *r, const tw_value *old, int axis, double fi
 static tw_value *pad_dot(tw_rewriter *r, const tw_op *op)
 {
     int rank = op->results[0]->type.rank;
-    tw_value *left = filled(r, op->operands[0], rank - 1, 0);
-    tw_value *right = filled(r, op->operands[1], rank - 2, 0);
-    return tw_ir_dot(r->b, left, right, tw_rewrite_operand(r, op, 2),
-                     (tw_precision)op->attributes[0]);
+    tw_value **operands = tw_rewrite_values(r, op->operands, op->operand_count);
+    for (int i = 0; i < op->operand_count; i++)
+        if (i != TW_DOT_ADDEND)
+            operands[i] = filled(r, op->operands[i], rank - 1 - tw_dot_side(i), 0);
+    return tw_ir_dot_of(r->b, operands, op->operand_count, (tw_precision)op->attributes[0]);
 }
 
 /* A combiner that also takes a flag for each side, and passes over a side whose flag is false. */

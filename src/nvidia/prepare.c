@@ -1,6 +1,7 @@
 #include "nvidia/prepare.h"
 
 #include "nvidia/mma.h"
+#include "nvidia/scaled.h"
 #include "pass/atomics.h"
 #include "pass/lanewise.h"
 #include "pass/rewrite.h"
@@ -106,6 +107,14 @@ static void prepare_dot(tw_rewriter *r, const tw_op *op)
                         ? three_tf32_products(r, operands)
                         : product_in_parts(r, operands[0], operands[1], operands[2], precision);
     r->copies[op->results[0]->id] = tw_ir_cast(r->b, sum, result);
+}
+
+static tw_value *scaled_product(tw_rewriter *r, const tw_op *encoded)
+{
+    tw_value **operands = tw_rewrite_values(r, encoded->operands, encoded->operand_count);
+    for (int side = 0; side < 2; side++)
+        operands[side] = operands[TW_DOT_CODES + side];
+    return tw_ir_dot_of(r->b, operands, TW_DOT_CODES, TW_PRECISION_DEFAULT);
 }
 
 static bool has_instruction(const tw_rewriter *r, const tw_op *op)
@@ -220,7 +229,9 @@ static void prepare_print(tw_rewriter *r, const tw_op *op)
 
 static void visit(tw_rewriter *r, const tw_op *op)
 {
-    if (op->code == TW_OP_DOT)
+    if (op->code == TW_OP_DOT && tw_scaled_suits(op, r->state))
+        r->copies[op->results[0]->id] = scaled_product(r, op);
+    else if (op->code == TW_OP_DOT)
         prepare_dot(r, op);
     else if ((op->code == TW_OP_ATOMIC || op->code == TW_OP_ATOMIC_CAS) && !has_instruction(r, op))
         emulate_atomic(r, op);

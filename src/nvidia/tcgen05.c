@@ -2,6 +2,8 @@
    which sum into tensor memory. They read the right operand from shared memory, and the left one
    from there too, or from tensor memory if it comes from another product's sums. */
 #include "nvidia/flights.h"
+#include "nvidia/scaled.h"
+#include "nvidia/tensor_scales.h"
 #include "nvidia/tensor_sums.h"
 
 /* Where the fields of the descriptors start. */
@@ -13,7 +15,17 @@ enum {
     TYPE_BITS = 3,
     TRANSPOSITIONS_AT = 15,
     COLUMNS_AT = 17,
-    ROWS_AT = 24
+    ROWS_AT = 24,
+    NEGATIONS_AT = 13,
+    RIGHT_SCALE_BYTE_AT = 4,
+    SCALE_TYPE_AT = 23,
+    LEFT_SCALE_BYTE_AT = 29
+};
+
+enum {
+    E2M1_BESIDE_FP8 = 5, /* its number among the types of kind::mxf8f6f4 */
+    E2M1_ALONE = 1,
+    SCALE_BLOCKS_VERSION = 88 /* the older spelling is not on every chip */
 };
 
 typedef struct {
@@ -23,7 +35,8 @@ typedef struct {
     tw_factor factors[2];
     tw_tensor_tile *left; /* NULL if it is in shared memory */
     tw_tensor_tile *sums;
-    tw_reg *adds; /* whether the first step adds to what the sums hold */
+    tw_tensor_scales *scales; /* NULL if it has none */
+    tw_reg *adds;             /* whether the first step adds to what the sums hold */
     bool has_stored;
     int rows; /* of one instruction */
     int columns;
@@ -38,7 +51,7 @@ bool tw_tcgen05_holds_left(const tw_generator *g, const tw_op *dot)
 {
     const tw_value *left = dot->operands[0];
     tw_layout layout;
-    if (g->request->spares_tensor_memory || left->region != dot->parent ||
+    if (g->request->spares_tensor_memory || tw_dot_is_scaled(dot) || left->region != dot->parent ||
         !tw_layouts_holds(g->layouts, left) || !left_layout(g, dot, &layout))
         return false;
     tw_layout held = tw_layout_of(g->layouts, left);
@@ -59,13 +72,7 @@ static void place_left(product *p)
     tw_layout layout;
     left_layout(g, p->dot, &layout);
     p->left = tw_tensor_tile_new(g, p->dot->operands[0]->type, &layout);
-    /* The next trip must leave the columns alone while the product goes on. */
-    tw_block *current = g->code->block;
-    if (g->flights && g->flights->outlasting) {
-        g->code->block = current->outer;
-        tw_tensor_touch(g, p->left, TW_TENSOR_KEEP);
-        g->code->block = current;
-    }
+    tw_tensor_keep_in_flight(g, p->left);
     store(p, p->left, p->dot->operands[0]);
 }
 
@@ -124,19 +131,29 @@ static const char *kind_of(tw_dtype input)
     return input == TW_F32 ? "tf32" : tw_dtype_size(input) == 2 ? "f16" : "f8f6f4";
 }
 
-static tw_reg *instruction_descriptor(const product *p)
+/* The bits of an instruction descriptor that every kind has. */
+static uint32_t describe_factors(const product *p)
 {
     static const uint32_t types[TW_DTYPE_COUNT] = {
         [TW_F16] = 0,  [TW_BF16] = 1, [TW_F32] = 2, [TW_F8E4NV] = 0,
         [TW_F8E5] = 1, [TW_U8] = 0,   [TW_I8] = 1,
     };
-    uint32_t bits = (p->sums->type.dtype == TW_I32 ? 2U : 1U) << SUM_TYPE_AT |
-                    (uint32_t)p->columns / 8 << COLUMNS_AT | (uint32_t)p->rows / 16 << ROWS_AT;
+    uint32_t bits = (uint32_t)p->columns / 8 << COLUMNS_AT | (uint32_t)p->rows / 16 << ROWS_AT;
     for (int side = 0; side < 2; side++) {
-        bits |= types[p->dot->operands[side]->type.dtype] << (TYPES_AT + TYPE_BITS * side);
+        tw_dtype dtype = p->dot->operands[side]->type.dtype;
+        uint32_t type = types[dtype];
+        if (p->scales && dtype == TW_U8)
+            type = p->factors[side].is_spread ? E2M1_BESIDE_FP8 : E2M1_ALONE;
+        bits |= type << (TYPES_AT + TYPE_BITS * side);
         bits |= (uint32_t)p->factors[side].is_transposed << (TRANSPOSITIONS_AT + side);
     }
-    return tw_code_word(p->g->code, bits);
+    return bits;
+}
+
+static tw_reg *instruction_descriptor(const product *p)
+{
+    uint32_t sum_type = p->sums->type.dtype == TW_I32 ? 2 : 1;
+    return tw_code_word(p->g->code, describe_factors(p) | sum_type << SUM_TYPE_AT);
 }
 
 static tw_reg *matrix_descriptor(const product *p, int side, uint32_t first, uint32_t term)
@@ -168,16 +185,63 @@ static void multiply_piece(const product *p, tw_reg *is_issuer, uint32_t first, 
                  term ? tw_code_truth(g->code, true) : p->adds);
 }
 
-static void multiply(const product *p)
+/* Bit i of `negatives` takes side i's negative scales in place of its positive ones. */
+static void multiply_scaled_piece(const product *p, tw_reg *is_issuer, uint32_t first,
+                                  uint32_t term, uint32_t negatives)
+{
+    tw_generator *g = p->g;
+    bool has_signs = tw_scaled_has_signs(p->dot);
+    uint32_t scale = (term >> p->plan.step_bits) * (uint32_t)tw_scaled_count(p->dot);
+    uint32_t byte = scale % TW_SCALES_PER_WORD;
+    uint32_t descriptor = describe_factors(p) | negatives << NEGATIONS_AT |
+                          (uint32_t)!has_signs << SCALE_TYPE_AT | byte << LEFT_SCALE_BYTE_AT |
+                          byte << RIGHT_SCALE_BYTE_AT;
+    tw_reg *scales[2];
+    for (int side = 0; side < 2; side++)
+        scales[side] = tw_tensor_scales_at(g, p->scales, side, first, scale, negatives >> side & 1);
+    tw_code_line(
+        g->code, TW_LINE_EFFECT,
+        "%gtcgen05.mma.cta_group::1.kind::%s.block_scale.block%d [%r], %r, %r, %r, [%r], [%r], %r",
+        is_issuer, tw_scaled_kind(p->dot), has_signs ? 16 : 32, address_of(g, p->sums, first),
+        matrix_descriptor(p, 0, first, term), matrix_descriptor(p, 1, first, term),
+        tw_code_word(g->code, descriptor), scales[0], scales[1],
+        term || negatives ? tw_code_truth(g->code, true) : p->adds);
+}
+
+static void multiply_pieces(const product *p, tw_reg *is_issuer, uint32_t negatives)
 {
     tw_type type = p->sums->type;
     uint32_t piece = (uint32_t)((p->rows - 1) * type.shape[1] | (p->columns - 1));
+    uint32_t step = 1U << p->plan.step_bits;
+    TW_EACH_INDEX (first, tw_index_mask(type) & ~piece) {
+        for (uint32_t term = 0; term < tw_dot_plan_depth(&p->plan); term += step) {
+            if (p->scales)
+                multiply_scaled_piece(p, is_issuer, first, term, negatives);
+            else
+                multiply_piece(p, is_issuer, first, term);
+        }
+    }
+}
+
+static void multiply(const product *p)
+{
     tw_issue issue = tw_issue_begin(p->g);
-    TW_EACH_INDEX (first, tw_index_mask(type) & ~piece)
-        for (uint32_t term = 0; term <= p->plan.operands[0].depth.mask;
-             term += 1U << p->plan.step_bits)
-            multiply_piece(p, issue.is_issuer, first, term);
+    multiply_pieces(p, issue.is_issuer, 0);
+    if (p->scales && p->scales->has_negatives) {
+        const char *label = tw_gen_begin_if(p->g, p->scales->has_negatives);
+        for (uint32_t negatives = 1; negatives < 4; negatives++)
+            multiply_pieces(p, issue.is_issuer, negatives);
+        tw_gen_end_if(p->g, label);
+    }
     tw_issue_end(p->g, &issue);
+}
+
+static void place_scales(product *p)
+{
+    tw_gen_use(p->g, TW_CHIP_TCGEN05_SCALED);
+    tw_gen_need_version(p->g, SCALE_BLOCKS_VERSION);
+    p->scales = tw_tensor_scales_store(p->g, p->dot, &p->plan);
+    p->has_stored = true;
 }
 
 void tw_gen_tcgen05(tw_generator *g, const tw_op *dot)
@@ -200,6 +264,8 @@ void tw_gen_tcgen05(tw_generator *g, const tw_op *dot)
     place_sums(&p);
     if (first_shared)
         place_left(&p);
+    if (tw_dot_is_scaled(dot))
+        place_scales(&p);
     if (p.has_stored)
         tw_tensor_wait_for_stores(g);
 
@@ -208,6 +274,8 @@ void tw_gen_tcgen05(tw_generator *g, const tw_op *dot)
     tw_tensor_memory_publish(g);
     if (p.left)
         use_tensor(g, p.left, TW_TENSOR_READ);
+    if (p.scales)
+        use_tensor(g, p.scales->tensor, TW_TENSOR_READ);
     use_tensor(g, p.sums, TW_TENSOR_WRITE);
     multiply(&p);
     tw_sums_bind(g, dot->results[0], p.sums);

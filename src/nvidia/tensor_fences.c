@@ -50,13 +50,20 @@ static bool meet(const tw_touch *a, const tw_touch *b)
            b->shared->offset < a->shared->offset + a->shared->size;
 }
 
+/* The reader of the half that is written has been waited for, though a later one has not. */
+static bool is_other_half(const tw_touch *a, const tw_touch *b)
+{
+    return a->shared == b->shared && a->shared->has_halves;
+}
+
 static void order(tw_compiler *c, tw_line *line, pending *state)
 {
     for (int i = 0; i < state->count; i++) {
         const access *earlier = &state->items[i];
         if (!meet(earlier->touch, line->touch))
             continue;
-        TW_INVARIANT(c, earlier->is_done || earlier->barrier);
+        TW_INVARIANT(c, earlier->is_done || earlier->barrier ||
+                            is_other_half(earlier->touch, line->touch));
         if (earlier->barrier)
             earlier->barrier->fences_tensors_before = true;
         line->fences_tensors_after = true;

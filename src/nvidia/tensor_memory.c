@@ -7,7 +7,7 @@ enum {
 };
 
 /* The shuffle shows ptxas that a warp's lanes agree, so that it can use uniform registers. */
-static tw_reg *warp_term(tw_generator *g, const uint32_t columns[TW_THREAD_BITS])
+tw_reg *tw_gen_warp_term(tw_generator *g, const uint32_t columns[TW_THREAD_BITS])
 {
     return tw_gen_shuffle(g, "idx", tw_gen_thread_term(g, columns), tw_code_word(g->code, 0));
 }
@@ -24,8 +24,8 @@ void tw_tensor_memory_begin(tw_generator *g)
     uint32_t warp_bits[TW_THREAD_BITS] = {0};
     for (int i = TW_LANE_BITS; i < g->thread_bits; i++)
         warp_bits[i] = 1U << i;
-    m->is_first_warp =
-        tw_code_compare(code, TW_OP_EQ, false, warp_term(g, warp_bits), tw_code_word(code, 0));
+    m->is_first_warp = tw_code_compare(code, TW_OP_EQ, false, tw_gen_warp_term(g, warp_bits),
+                                       tw_code_word(code, 0));
 }
 
 static tw_reg *read_address(tw_generator *g)
@@ -92,8 +92,8 @@ static move plan_move(tw_generator *g, const tw_tensor_tile *tensor)
     uint32_t of_warp[TW_THREAD_BITS] = {0};
     for (int i = TW_LANE_BITS; i < g->thread_bits; i++)
         of_warp[i] = tw_tensor_address(tensor->type, layout->thread[i]);
-    move m = {tw_code_add(g->code, tw_tensor_base(g, tensor), warp_term(g, of_warp)), "32x32b", "",
-              .count = 1};
+    move m = {tw_code_add(g->code, tw_tensor_base(g, tensor), tw_gen_warp_term(g, of_warp)),
+              "32x32b", "", .count = 1};
     uint32_t distance = tw_tensor_address(tensor->type, layout->thread[UPPER_HALF]);
     if (distance < TW_TENSOR_LANE_STEP) {
         m.shape = "16x32bx2";

@@ -56,6 +56,8 @@ typedef struct tw_tensor_memory {
 
 /* tensor_memory.c */
 
+/* As tw_gen_thread_term, for columns in which a warp's lanes agree. */
+tw_reg *tw_gen_warp_term(tw_generator *g, const uint32_t columns[TW_THREAD_BITS]);
 /* First and last in a kernel that has such products. */
 void tw_tensor_memory_begin(tw_generator *g);
 void tw_tensor_memory_end(tw_generator *g);

@@ -47,8 +47,9 @@ void tw_sums_before_op(tw_generator *g, const tw_op *op)
     bool may_leave = g->failed && (op->code == TW_OP_ASSERT || op->regions[0]);
     if (may_leave || encloses_products(g, op))
         tw_products_finish(g);
-    for (int i = 0; i < op->operand_count - tw_is_tensor_product(g, op); i++)
-        tw_sums_fetch(g, op->operands[i]);
+    for (int i = 0; i < op->operand_count; i++)
+        if (i != TW_DOT_ADDEND || !tw_is_tensor_product(g, op))
+            tw_sums_fetch(g, op->operands[i]);
     tw_values captures = {0};
     if (tw_op_is_control(op))
         tw_op_captures(g->c, op, &captures);
@@ -130,6 +131,16 @@ static void bind_carried(tw_generator *g, const tw_carried_sums *carried, tw_val
 static bool products_go_on(const tw_generator *g)
 {
     return g->flights && g->flights->outlasting;
+}
+
+void tw_tensor_keep_in_flight(tw_generator *g, const tw_tensor_tile *tensor)
+{
+    if (!products_go_on(g))
+        return;
+    tw_block *current = g->code->block;
+    g->code->block = current->outer;
+    tw_tensor_touch(g, tensor, TW_TENSOR_KEEP);
+    g->code->block = current;
 }
 
 void tw_sums_begin_trip(tw_generator *g, const tw_carried_sums *carried)

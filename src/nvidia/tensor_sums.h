@@ -12,6 +12,8 @@ bool tw_has_tensor_products(const tw_generator *g, const tw_region *region);
 /* Brings a value to registers, if it is only in tensor memory. */
 void tw_sums_fetch(tw_generator *g, const tw_value *value);
 void tw_sums_bind(tw_generator *g, const tw_value *value, tw_tensor_tile *tensor);
+/* For an operand's columns, which the next trip must leave alone while the product goes on. */
+void tw_tensor_keep_in_flight(tw_generator *g, const tw_tensor_tile *tensor);
 /* Ahead of every op, and after a region's last. */
 void tw_sums_before_op(tw_generator *g, const tw_op *op);
 void tw_sums_after_region(tw_generator *g, const tw_region *region);

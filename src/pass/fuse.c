@@ -30,8 +30,9 @@ static tw_value *fuse_dot(tw_rewriter *r, const tw_op *sum, int term)
     if (tw_dtype_is_float(input) && tw_dtype_bits(input) == 8 &&
         dot->attributes[0] != TW_PRECISION_IEEE)
         return NULL;
-    return tw_ir_dot(r->b, tw_rewrite_operand(r, dot, 0), tw_rewrite_operand(r, dot, 1),
-                     tw_rewrite_operand(r, sum, !term), (tw_precision)dot->attributes[0]);
+    tw_value **operands = tw_rewrite_values(r, dot->operands, dot->operand_count);
+    operands[TW_DOT_ADDEND] = tw_rewrite_operand(r, sum, !term);
+    return tw_ir_dot_of(r->b, operands, dot->operand_count, (tw_precision)dot->attributes[0]);
 }
 
 static tw_value *fuse_multiply(tw_rewriter *r, const tw_op *sum, int term)

@@ -105,6 +105,33 @@ def _with_scaled_columns(x, scale):
     return tl.reshape(groups * tl.trans(factors)[..., None, :], x.shape)
 
 
+def _can_encode(x, scale, format):
+    if format not in ("e2m1", "e4m3", "e5m2"):
+        return False
+    if scale is None:
+        return True
+    return scale.shape[:-2] == x.shape[:-2] and (
+        not scale.dtype.is_floating() or scale.dtype == tl.float8e4nv
+    )
+
+
+def _codes(x, elements, format, k_pack):
+    """The operand as tensor cores take it. They find pairs of e2m1 only along the sum."""
+    if format == "e2m1":
+        return x if k_pack else elements.to(tl.float8e4nv)
+    return x.to(tl.float8e4nv if format == "e4m3" else tl.float8e5, bitcast=True)
+
+
+def _scale_codes(scale, other, rows, depth):
+    """Missing scales are ones, of the same kind as the other operand's."""
+    if scale is not None:
+        return scale if scale.dtype.is_floating() else scale.to(tl.uint8, bitcast=True)
+    count: tl.constexpr = depth // 32 if other is None else other.shape[-1]
+    if other is not None and other.dtype.is_floating():
+        return tl.full((*rows, count), 1, other.dtype)
+    return tl.full((*rows, count), 127, tl.uint8)
+
+
 def dot_scaled(
     lhs,
     lhs_scale,
@@ -122,9 +149,23 @@ def dot_scaled(
         raise ValueError(f"`out_dtype` is {out_dtype}, but must be tl.float32; cast the result")
     left = _microscaled_elements(lhs, "lhs", lhs_format, -1, lhs_k_pack)
     right = _microscaled_elements(rhs, "rhs", rhs_format, -2, rhs_k_pack)
-    if lhs_scale is not None:
-        left = _with_scaled_rows(left, lhs_scale)
-    if rhs_scale is not None:
-        right = _with_scaled_columns(right, rhs_scale)
+    scaled_left = left if lhs_scale is None else _with_scaled_rows(left, lhs_scale)
+    scaled_right = right if rhs_scale is None else _with_scaled_columns(right, rhs_scale)
+    depth: tl.constexpr = left.shape[-1]
+    is_encoded: tl.constexpr = (
+        depth % 32 == 0
+        and _can_encode(lhs, lhs_scale, lhs_format)
+        and _can_encode(rhs, rhs_scale, rhs_format)
+        and depth == right.shape[-2]
+    )
+    if is_encoded:
+        columns: tl.constexpr = (*right.shape[:-2], right.shape[-1])
+        encodings = (
+            _scale_codes(lhs_scale, rhs_scale, left.shape[:-1], depth),
+            tl.trans(_scale_codes(rhs_scale, lhs_scale, columns, depth)),
+            _codes(lhs, left, lhs_format, lhs_k_pack),
+            _codes(rhs, right, rhs_format, rhs_k_pack),
+        )
     # No format has more digits than tf32.
-    return tl.dot(left, right, acc, input_precision="tf32")
+    product = tl.dot(scaled_left, scaled_right, acc, input_precision="tf32")
+    return tl._encode(product, *encodings) if is_encoded else product

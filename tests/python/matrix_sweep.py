@@ -1,6 +1,7 @@
 """Random matmuls and attentions, compiled for each chip and simulated under every rule.
 
     python -m tilewright -m matrix_sweep [--chips 90,100] [--first 0] [--count 200] [--assemble]
+    python -m tilewright -m matrix_sweep --scaled
     TILEWRIGHT_HOST_ON_GPU=1 python -m tilewright -m matrix_sweep --launch
 
 Needs bench/ and tests/python/ in PYTHONPATH. A seed gives the same case on every chip, and also
@@ -13,7 +14,7 @@ import warnings
 
 import matrix_kernels
 from beside_triton import assemble, ptxas_notes
-from matrix_kernels import ACCESSES, DTYPES, Attention, Matmul
+from matrix_kernels import ACCESSES, DTYPES, Attention, Matmul, ScaledMatmul
 from simulated_launch import OwnLaunch, intercepted
 from simulator import TilewrightsSimulator, find_ptxas
 
@@ -59,9 +60,33 @@ def draw_attention(draw, raggedness, **common):
     return Attention(length=length, dim=dim, tile=(queries, keys), **common)
 
 
-def case_of(seed):
+def draw_scaled(draw, raggedness, **common):
+    formats = tuple(draw.choice(("e2m1", "e2m1", "e2m1", "e4m3", "e5m2")) for _ in range(2))
+    group = draw.choice((16, 32)) if formats == ("e2m1", "e2m1") else 32
+    rows = draw.choice((16, 64, 128, 128, 128, 128, 256))
+    columns, depth = draw.choice((16, 32, 64, 128, 128, 256)), draw.choice((32, 64, 128, 128, 256))
+    if (
+        common["dtype"] not in ("f16", "tf32")
+        or max((rows + columns) * depth, rows * columns * 2) > MOST_TILE_BYTES
+        or rows * columns > MOST_SUMS_OF_WARP * common["warps"]
+    ):
+        return None
+    # Scales come in words only if their rows are multiples of 16 bytes.
+    terms = draw.choice((extent(draw, depth, 7, raggedness and 32), 16 * group, 32 * group))
+    return ScaledMatmul(
+        size=(extent(draw, rows, 2, raggedness), extent(draw, columns, 2, raggedness), terms),
+        tile=(rows, columns, depth),
+        formats=formats,
+        group=group,
+        b_transposed=draw.random() < 0.7,
+        has_negative_scales=group == 16 and draw.random() < 0.5,
+        **common,
+    )
+
+
+def case_of(seed, is_scaled=False):
     draw = random.Random(seed)
-    draw_case = draw_attention if seed % 3 == 2 else draw_matmul
+    draw_case = draw_scaled if is_scaled else draw_attention if seed % 3 == 2 else draw_matmul
     case = None
     while case is None:
         case = draw_case(
@@ -103,11 +128,11 @@ def launch_plainly(case, seed):
         case.check(inputs, case.launch(*inputs))
 
 
-def try_case(seed, chip, assembles):
+def try_case(case, seed, chip, assembles):
     if chip is None:
-        launch_plainly(case_of(seed), seed)
+        launch_plainly(case, seed)
         return
-    ptx = simulate(case_of(seed), chip, seed)
+    ptx = simulate(case, chip, seed)
     notes = ptxas_notes(*assemble(find_ptxas(), ptx)) if assembles else "-"
     assert notes == "-", f"ptxas notes {notes}"
 
@@ -119,19 +144,21 @@ def main():
     parser.add_argument("--chips", type=lambda text: list(map(int, text.split(","))), default=CHIPS)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=200, help="of seeds")
+    parser.add_argument("--scaled", action="store_true", help="draw block-scaled matmuls")
     parser.add_argument("--assemble", action="store_true", help="ptxas must accept it, silently")
     parser.add_argument("--launch", action="store_true", help="launch instead of simulating")
     options = parser.parse_args()
     chips = [None] if options.launch else options.chips
     failures = 0
     for seed in range(options.first, options.first + options.count):
+        case = case_of(seed, options.scaled)
         for chip in chips:
             try:
-                try_case(seed, chip, options.assemble)
+                try_case(case, seed, chip, options.assemble)
             except (Exception, SystemExit) as error:
                 failures += 1
                 where = f" on sm_{chip}" if chip else ""
-                print(f"FAIL  seed {seed}{where}: {case_of(seed)}\n{error}\n", flush=True)
+                print(f"FAIL  seed {seed}{where}: {case}\n{error}\n", flush=True)
     print(f"{failures} of {options.count * len(chips)} cases failed.")
     return 1 if failures else 0
 

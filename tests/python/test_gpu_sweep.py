@@ -27,6 +27,18 @@ def test_a_random_case(seed, chip):
     simulate(case_of(seed), chip, seed)
 
 
+@pytest.mark.parametrize(
+    ("seed", "chip"),
+    [
+        pytest.param(seed, chip, marks=() if seed // 4 == place else pytest.mark.big)
+        for seed in range(SEEDS // 2)
+        for place, chip in enumerate((100, 103, 120, 121))
+    ],
+)
+def test_a_random_block_scaled_case(seed, chip):
+    simulate(case_of(seed, is_scaled=True), chip, seed)
+
+
 @needs_ptxas
 @pytest.mark.parametrize("name", ["matmul_f16_pointers", "attention_f16_host"])
 def test_sm_103_has_the_kernels_that_triton_3_5_0_could_not_compile(name, tmp_path):

@@ -117,7 +117,7 @@ def shortened(case):
     """To the fewest programs in which a loop still reuses every stage."""
     if isinstance(case, Attention):
         return dataclasses.replace(case, length=384)
-    return dataclasses.replace(case, size=(*case.tile[:2], case.size[2]))
+    return dataclasses.replace(case, size=(*case.tile[:2], min(case.size[2], 8 * case.tile[2])))
 
 
 QUICK = {
@@ -125,6 +125,7 @@ QUICK = {
     (90, "attention_f16_host"),
     (100, "matmul_f16_host"),
     (103, "attention_f16_pointers"),
+    (103, "scaled_mxfp4_host"),
     (121, "matmul_f16_device"),
 }
 

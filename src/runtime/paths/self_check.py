@@ -6,10 +6,36 @@ import triton.language as tl
 
 
 @triton.jit
-def powers_of_two(LENGTH: tl.constexpr, TERMS: tl.constexpr):
-    """A scale for each 32 terms: 1 and 2, as on a chessboard."""
-    parity = (tl.arange(0, LENGTH)[:, None] + tl.arange(0, TERMS // 32)[None, :]) % 2
-    return (127 + parity).to(tl.uint8)
+def scales(first_term, LINES: tl.constexpr, TERMS: tl.constexpr, FORM: tl.constexpr):
+    """Three powers of two in turn, so that every bit of a line's or a group's number matters."""
+    group: tl.constexpr = 16 if FORM == "nvfp4" else 32
+    groups = first_term // group + tl.arange(0, TERMS // group)
+    power = (tl.arange(0, LINES)[:, None] + groups[None, :]) % 3
+    if FORM == "nvfp4":
+        return tl.where(power == 2, -4.0, power + 1.0).to(tl.float8e4nv)
+    else:
+        return (127 + power).to(tl.uint8)
+
+
+@triton.jit
+def as_e2m1(x):
+    """Packs rows of whole numbers from -3 to 3."""
+    number = x.to(tl.float32).to(tl.int32)
+    codes = tl.minimum(2 * tl.abs(number), 5) + tl.where(number < 0, 8, 0)
+    low, high = codes.reshape(x.shape[0], x.shape[1] // 2, 2).split()
+    return (low | high << 4).to(tl.uint8)
+
+
+@triton.jit
+def scaled_product(x, y, total, first_term, FORM: tl.constexpr):
+    x_scales = scales(first_term, x.shape[0], x.shape[1], FORM)
+    y_scales = scales(first_term, y.shape[1], y.shape[0], FORM)
+    if FORM == "mxfp8":
+        return tl.dot_scaled(x, x_scales, "e4m3", y, y_scales, "e4m3", total)
+    elif FORM == "mixed":
+        return tl.dot_scaled(x, x_scales, "e4m3", as_e2m1(y.T).T, y_scales, "e2m1", total)
+    else:
+        return tl.dot_scaled(as_e2m1(x), x_scales, "e2m1", as_e2m1(y.T).T, y_scales, "e2m1", total)
 
 
 @triton.jit
@@ -27,7 +53,8 @@ def self_check(
     rows = tl.arange(0, M)
     columns = tl.arange(0, N)
     terms = tl.arange(0, STEP)
-    by_pointers: tl.constexpr = FORM in ("pointers", "registers", "scaled", "restaged", "kept")
+    is_scaled: tl.constexpr = FORM in ("mxfp8", "mixed", "mxfp4", "nvfp4")
+    by_pointers: tl.constexpr = is_scaled or FORM in ("pointers", "registers", "restaged", "kept")
     if by_pointers or FORM == "host":
         left, right, result = a, b, c
     else:
@@ -57,9 +84,8 @@ def self_check(
             y = right.load([0, k]).T if TRANSPOSED else right.load([k, 0])
         if FORM == "registers":
             x = tl.minimum(x, 3).to(x.dtype)  # changes nothing, which the compiler cannot know
-        if FORM == "scaled":
-            x_scales, y_scales = powers_of_two(M, STEP), powers_of_two(N, STEP)
-            total = tl.dot_scaled(x, x_scales, "e4m3", y, y_scales, "e4m3", total)
+        if is_scaled:
+            total = scaled_product(x, y, total, k, FORM)
         else:
             total = tl.dot(x, y, total, input_precision="tf32", out_dtype=total.dtype)
 

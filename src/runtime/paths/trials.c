@@ -49,7 +49,10 @@ static const trial trials[] = {
     {PATH(MMA_FP8) | ASYNCHRONOUS,  TW_F8E4NV, TW_F32, true,  4, "pointers"},
     {PATH(STMATRIX),                TW_F16,    TW_F16, false, 4, "restaged"},
     {PATH(STMATRIX),                TW_F16,    TW_F32, true,  8, "kept"},
-    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "scaled"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "mxfp8"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "mixed"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "mxfp4"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "nvfp4"},
     {PATH(TMA) | PATH(STMATRIX),    TW_F16,    TW_F16, false, 4, "host"},
     {PATH(TMA),                     TW_BF16,   TW_F32, true,  4, "device"},
     {PATH(GATHER),                  TW_F16,    TW_F16, true,  4, "gather"},
@@ -103,18 +106,26 @@ static void fill(const trial *t, char *memory)
     }
 }
 
+static int scale_at(const trial *t, int line, int term)
+{
+    if (t->paths != PATH(SCALED))
+        return 1;
+    if (strcmp(t->form, "nvfp4") == 0)
+        return (int[]){1, 2, -4}[(line + term / (TERMS_PER_SCALE / 2)) % 3];
+    return 1 << (line + term / TERMS_PER_SCALE) % 3;
+}
+
 /* Overwrites the inputs, which are no longer needed. */
 static bool is_right(const trial *t, char *memory)
 {
-    bool is_scaled = strcmp(t->form, "scaled") == 0;
     int period = strcmp(t->form, "kept") == 0 ? step_of(t) : DEPTH; /* of the left factor */
     int8_t(*factors)[SIDE][DEPTH] = (void *)memory;
     for (int side = 0; side < 2; side++) {
         for (int i = 0; i < SIDE * DEPTH; i++) {
             int line = i / DEPTH;
             int term = i % DEPTH;
-            int scale = is_scaled && (line + term / TERMS_PER_SCALE) % 2 ? 2 : 1;
-            factors[side][line][term] = (int8_t)(scale * factor_at(side, line, term));
+            factors[side][line][term] =
+                (int8_t)(scale_at(t, line, term) * factor_at(side, line, term));
         }
     }
     char *wanted = memory + OPERAND_BYTES;

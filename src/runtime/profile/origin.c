@@ -33,6 +33,7 @@ tw_status tw_origin_attach(const tw_compiled *compiled, const char *name)
 tw_twin tw_origin_twin(tw_compiler *c, const tw_program_origin *origin)
 {
     tw_function *kernel = tw_ir_parse(c, "<ir>", origin->front_ir, strlen(origin->front_ir));
+    tw_region_drop_encodings(kernel->body);
     return tw_pass_count(c, origin->options.wide_addresses ? tw_pass_widen_addresses(c, kernel)
                                                            : kernel);
 }
