@@ -140,6 +140,11 @@ static bool has_rule(const tw_op *op)
     return op->code != TW_OP_BITCAST && op->code != TW_OP_ASM && op->code != TW_OP_IMPURE_ASM;
 }
 
+static bool casts_pointer(const tw_op *op)
+{
+    return op->code == TW_OP_BITCAST && op->operands[0]->type.dtype == TW_POINTER;
+}
+
 static void flow_through(tw_activity *a, const tw_region *region)
 {
     TW_EACH_OP (op, region) {
@@ -147,12 +152,10 @@ static void flow_through(tw_activity *a, const tw_region *region)
             for (int i = 0; i < tw_op_region_count(op); i++)
                 flow_through(a, op->regions[i]);
             flow_through_control(a, op);
-        } else if (op->result_count == 0) {
+        } else if (op->result_count == 0 || casts_pointer(op)) {
             continue;
         } else if (is_access(op)) {
             flow_from_memory(a, op);
-        } else if (op->code == TW_OP_BITCAST && op->operands[0]->type.dtype == TW_POINTER) {
-            continue;
         } else if (!has_rule(op)) {
             flow_blindly(a, op);
         } else {

@@ -2,6 +2,14 @@
 
 #include "derive/passes.h"
 #include "pass/pass.h"
+#include "pass/rewrite.h"
+
+/* The survey and the way back must agree on the tape, whether or not assertions were kept. */
+static void drop_messages(tw_rewriter *r, const tw_op *op)
+{
+    if (op->code != TW_OP_PRINT && op->code != TW_OP_ASSERT)
+        tw_rewrite_copy(r, op);
+}
 
 /* The analysis goes by the original's groups, since the derivative may store less than it does. */
 static tw_activity *analyse(tw_compiler *c, const tw_function *kernel,
@@ -34,6 +42,8 @@ tw_function *tw_derive(tw_compiler *c, tw_function *kernel, const tw_derive_requ
     bool verify = request->verify;
     if (request->wide_addresses)
         kernel = tw_pass_checked(c, tw_pass_widen_addresses(c, kernel), "widen addresses", verify);
+    if (request->stage != TW_DERIVE_FORWARD)
+        kernel = tw_rewrite(c, kernel, drop_messages, NULL);
     kernel = tw_pass_checked(c, tw_pass_spell_blocks(c, kernel), "spell blocks", verify);
     kernel = tw_pass_checked(c, tw_derive_spell_lanes(c, kernel), "spell lanes", verify);
     kernel = tw_pass_checked(c, tw_pass_carry_drift(c, kernel), "carry drift", verify);

@@ -29,7 +29,11 @@ static tw_value *rebase(rebaser *r, const tw_value *pointer);
 static tw_value *rebase_op(rebaser *r, const tw_op *op)
 {
     tw_builder *b = r->primal->b;
-    tw_value *operands[3] = {NULL};
+    if (op->code == TW_OP_OFFSET) {
+        tw_value *start = rebase(r, op->operands[0]);
+        return move(b, start, tw_primal_get(r->primal, op->operands[1]));
+    }
+    tw_value **operands = TW_NEW_ARRAY(b->c, tw_value *, op->operand_count);
     tw_type type = op->results[0]->type;
     for (int i = 0; i < op->operand_count; i++) {
         if (op->operands[i]->type.dtype != TW_POINTER) {
@@ -39,8 +43,6 @@ static tw_value *rebase_op(rebaser *r, const tw_op *op)
         operands[i] = rebase(r, op->operands[i]);
         type = tw_type_shaped_like(operands[i]->type, type);
     }
-    if (op->code == TW_OP_OFFSET)
-        return move(b, operands[0], operands[1]);
     if (op->code != TW_OP_GATHER && op->operand_count > 1 &&
         operands[op->operand_count - 2]->type.pointee != type.pointee)
         tw_error_raise(b->c, op->loc,

@@ -99,7 +99,7 @@ static void check_regions(const tw_activity *a, const tw_region *region, bool is
     TW_EACH_OP (op, region) {
         if (op->code == TW_OP_IMPURE_ASM)
             refuse(a, op, fault_of(a, op));
-        if (op->regions[0] && !tw_op_is_control(op) && tw_op_effects(op) & TW_WRITES)
+        if (tw_op_region_count(op) && !tw_op_is_control(op) && tw_op_effects(op) & TW_WRITES)
             refuse(a, op, fault_of(a, op));
         for (int i = 0; i < tw_op_region_count(op); i++)
             check_regions(a, op->regions[i], is_reverse);

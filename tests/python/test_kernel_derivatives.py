@@ -259,7 +259,8 @@ REFUSED = {
     "tl.store(out.to(tl.pointer_type(tl.int64)) + at, at)": "cast to another type",
     "tl.store(out, tl.load((x.to(tl.int64) + 8).to(x.dtype)))": "made from an integer",
     "tl.atomic_max(out + at, tl.load(x + at))": "an atomic other than",
-    "tl.store(out, tl.atomic_add(y, tl.load(x)))": "signal to each other",
+    "tl.store(out, tl.atomic_add(y, tl.load(x)))": "an atomic gives back",
+    "tl.store(out, tl.load(x, volatile=True))": "signal to each other",
     "tl.store(out + at, tl.map_elementwise(halvings, tl.load(x + at)))": "has a loop",
 }
 
@@ -280,6 +281,15 @@ def test_a_loop_whose_length_depends_on_a_store_is_refused_in_reverse():
     launcher = tilewright.differentiable(on_copies(kernel_from(body), (1,)))
     inputs = [uniform(ROWS, COLUMNS).requires_grad_() for _ in range(3)]
     with pytest.raises(tilewright.CompilationError, match="depend on this load"):
+        launcher(*inputs).sum().backward()
+
+
+@pytest.mark.cpu_only
+def test_a_stray_load_does_not_become_a_stray_store():
+    kernel = kernel_from("tl.store(out + at, tl.load(x + at + 1), at < 23)")
+    launcher = tilewright.differentiable(on_copies(kernel, (1,)))
+    inputs = [uniform(ROWS, COLUMNS).requires_grad_() for _ in range(3)]
+    with pytest.raises(RuntimeError, match=r"outside 'x\.shadow': offset 24"):
         launcher(*inputs).sum().backward()
 
 

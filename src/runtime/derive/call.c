@@ -106,7 +106,7 @@ static bool copy_read_only(tw_derivation *job)
 
 static void run_reverse(tw_derivation *job, const uint64_t *slots)
 {
-    /* Checked code keeps to atomics, which it can follow, and marks nothing out of bounds. */
+    /* Checked code keeps to atomics, which it can follow. */
     bool marks = job->is_on_cpu && !job->has_unknown_extent && !job->matched.checks;
     job->workers = job->programs;
     if (marks)

@@ -154,7 +154,11 @@ static bool run(tw_derivation *job, bool marks)
         tw_arg bytes = tw_derivation_allocate(job, &job->regions[i].stand_in, TW_U8, length);
         tw_derivation_chore(job, TW_CHORE_CLEAR, &bytes, 1, length);
     }
+    /* A stray load, which the kernel may get away with, would be a stray store here and after. */
+    unsigned checks = job->matched.checks;
+    job->matched.checks |= marks ? TW_CHECK_BOUNDS : 0;
     tw_derivation_prepare(job, TW_DERIVE_SURVEY);
+    job->matched.checks = checks;
     if (!tw_derivation_writes_parameter(job, job->plan.first_setting))
         return true;
     tw_derivation_chore(job, TW_CHORE_CLEAR, &found, 1, count);
