@@ -20,15 +20,20 @@ static tw_ref run_grid(tw_front *f, const tw_call *call)
 static tw_ref run_range(tw_front *f, const tw_call *call)
 {
     const int stages_index = 3;
+    const int specialise_index = 7;
     bool has_start = tw_call_has(call, 1);
     int64_t stages = 0;
     if (call->args[stages_index] && tw_call_has(call, stages_index))
         stages = tw_call_integer(f, call, stages_index);
+    /* It is only a hint, so a value that is not known yet counts as false. */
+    tw_ref hint = call->args[specialise_index];
+    bool specialises = hint && hint->kind != TW_OBJECT_TENSOR && tw_truth(f, hint);
     tw_ref items[] = {
         has_start ? call->args[0] : tw_object_int(f, 0),
         call->args[has_start],
         tw_call_has(call, 2) ? call->args[2] : tw_object_int(f, 1),
         tw_object_int(f, stages < 0 || stages > MOST_STAGES ? 0 : stages),
+        tw_object_int(f, specialises),
     };
     if (tw_object_is_integer(items[2]) && !items[2]->integer && !items[2]->is_argument)
         tw_call_reject(f, call, 2, "positive or negative");

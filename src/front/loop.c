@@ -4,7 +4,7 @@
 
 typedef struct {
     tw_value *bounds[TW_FOR_CARRIED];
-    int stages;
+    int64_t attributes[2];
 } counting;
 
 /* A run-time loop under construction. */
@@ -88,7 +88,9 @@ static counting count_range(tw_front *f, tw_ref range)
                           tw_object_describe(f, range->items[i]));
     }
     tw_dtype dtype = counter_dtype(bounds);
-    counting count = {.stages = (int)range->items[TW_FOR_CARRIED]->integer};
+    counting count = {0};
+    for (int i = 0; i < TW_COUNT_OF(count.attributes); i++)
+        count.attributes[i] = range->items[TW_FOR_CARRIED + i]->integer;
     for (int i = 0; i < TW_FOR_CARRIED; i++) {
         tw_value *value = tw_ir_cast(&f->b, bounds[i]->value, dtype);
         count.bounds[i] = tw_ir_reshape(&f->b, value, tw_type_scalar(dtype));
@@ -129,7 +131,7 @@ static bool try_for(tw_front *f, attempt *a, const counting *count)
     if (!run_body(f, a, tw_ir_argument(&f->b, a->body, count->bounds[0]->type)))
         return false;
     tw_ir_close(&f->b, a->next.items, a->next.count);
-    tw_op *op = tw_ir_for(&f->b, a->initial.items, count->stages, a->body);
+    tw_op *op = tw_ir_for_with(&f->b, a->initial.items, count->attributes, a->body);
     tw_carry_finish(f, &a->carry, op->results);
     return true;
 }

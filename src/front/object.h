@@ -33,7 +33,7 @@ typedef enum tw_object_kind {
     /* Aggregates, which all hold items. */
     TW_OBJECT_TUPLE,         /* also a list */
     TW_OBJECT_SLICE,         /* start, stop, step */
-    TW_OBJECT_RANGE,         /* start, stop, step, stages */
+    TW_OBJECT_RANGE,         /* start, stop, step, stages, specialises */
     TW_OBJECT_STATIC_RANGE,  /* start, stop, step */
     TW_OBJECT_METHOD,        /* the callee, and its first argument */
     TW_OBJECT_RECORD,        /* see record.c */

@@ -20,6 +20,7 @@ static const char *const load_kinds[] = {"plain", "volatile", "coherent"};
 static const char *const bases[] = {"decimal", "hexadecimal", "site"};
 static const char *const directions[] = {"forward", "reverse"};
 static const char *const likelihoods[] = {"common", "rare"};
+static const char *const warp_roles[] = {"alike", "specialised"};
 
 #define CHOICES(words)            \
     {                             \
@@ -36,6 +37,7 @@ static const tw_choices choices[][3] = {
     [TW_OP_SCAN] = {[1] = CHOICES(directions)},
     [TW_OP_DOT] = {CHOICES(precisions)},
     [TW_OP_IF] = {CHOICES(likelihoods)},
+    [TW_OP_FOR] = {[1] = CHOICES(warp_roles)},
 };
 
 tw_choices tw_attribute_choices(tw_opcode code, int position)

@@ -322,11 +322,17 @@ tw_op *tw_ir_if(tw_builder *b, tw_value *condition, bool rare, tw_region *yes, t
 
 tw_op *tw_ir_for(tw_builder *b, tw_value *const *operands, int stages, tw_region *body)
 {
+    return tw_ir_for_with(b, operands, (int64_t[]){stages, false}, body);
+}
+
+tw_op *tw_ir_for_with(tw_builder *b, tw_value *const *operands, const int64_t *attributes,
+                      tw_region *body)
+{
     tw_op_spec spec = {
         .code = TW_OP_FOR,
         .operands = operands,
         .operand_count = TW_FOR_CARRIED + body->yields.count,
-        .attributes = (int64_t[]){stages},
+        .attributes = attributes,
         .regions = {body},
     };
     return append_structured(b, spec, &body->yields, NULL);

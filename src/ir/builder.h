@@ -90,6 +90,9 @@ tw_op *tw_ir_map(tw_builder *b, tw_value *const *tiles, int count, tw_region *bo
 tw_op *tw_ir_if(tw_builder *b, tw_value *condition, bool rare, tw_region *yes, tw_region *no);
 /* `operands` holds start, stop, step, then an initial value for each yield of the body. */
 tw_op *tw_ir_for(tw_builder *b, tw_value *const *operands, int stages, tw_region *body);
+/* The same with all of its attributes, such as another loop's. */
+tw_op *tw_ir_for_with(tw_builder *b, tw_value *const *operands, const int64_t *attributes,
+                      tw_region *body);
 tw_op *tw_ir_while(tw_builder *b, tw_value *const *initial, tw_region *condition, tw_region *body);
 
 /* A `while` that runs at least once, and carries one scalar. */

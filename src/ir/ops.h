@@ -147,10 +147,10 @@ typedef enum tw_op_trait {
                                                                                                    \
     /* condition [rare]. Both regions yield the results. `rare`: the first is seldom taken. */     \
     X(IF,            "if",            1, 1, 2, TW_PURE)                                            \
-    /* start, stop, step, initial values... [stages, 0 if unset]. Counts as Python's range does,   \
-       without overflow; a zero step makes no trip. The region takes the counter and the carried   \
-       values, and yields the next carried values. */                                              \
-    X(FOR,           "for",           TW_ANY_COUNT, 1, 1, TW_PURE)                                 \
+    /* start, stop, step, initial values... [stages, 0 if unset; asks for warp specialisation].    \
+       Counts as Python's range does, without overflow; a zero step makes no trip. The region      \
+       takes the counter and the carried values, and yields the next carried values. */            \
+    X(FOR,           "for",           TW_ANY_COUNT, 2, 1, TW_PURE)                                 \
     /* Initial values. Both regions take the carried values: the first yields one bool scalar,     \
        the second the next values. */                                                              \
     X(WHILE,         "while",         TW_ANY_COUNT, 0, 2, TW_PURE)                                 \

@@ -239,7 +239,7 @@ static void rewrite_control(tw_rewriter *r, const tw_op *op)
     if (op->code == TW_OP_IF)
         copy = tw_ir_if(r->b, operands.items[0], op->attributes[0], regions[0], regions[1]);
     else if (op->code == TW_OP_FOR)
-        copy = tw_ir_for(r->b, operands.items, (int)op->attributes[0], regions[0]);
+        copy = tw_ir_for_with(r->b, operands.items, op->attributes, regions[0]);
     else
         copy = tw_ir_while(r->b, operands.items, regions[0], regions[1]);
     unpack(r, copy->results, op->results, op->result_count);

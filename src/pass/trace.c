@@ -286,7 +286,7 @@ static void rewrite_with_regions(tw_rewriter *r, const tw_op *op)
     if (op->code == TW_OP_IF)
         copy = tw_ir_if(b, operands.items[0], op->attributes[0], regions[0], regions[1]);
     else if (op->code == TW_OP_FOR)
-        copy = tw_ir_for(b, operands.items, (int)op->attributes[0], regions[0]);
+        copy = tw_ir_for_with(b, operands.items, op->attributes, regions[0]);
     else if (op->code == TW_OP_WHILE)
         copy = tw_ir_while(b, operands.items, regions[0], regions[1]);
     else

@@ -95,7 +95,7 @@ static const tw_op *rebuild_control(tw_rewriter *r, const tw_op *op)
     TW_INVARIANT(r->b->c, operands.items);
     for (int i = 0; i < TW_FOR_CARRIED && needs_twin(r, op->regions[0]->arguments.items[0]); i++)
         operands.items[i] = wide(r, op->operands[i]);
-    return tw_ir_for(r->b, operands.items, (int)op->attributes[0], rewrite_region(r, op, 0));
+    return tw_ir_for_with(r->b, operands.items, op->attributes, rewrite_region(r, op, 0));
 }
 
 static void rewrite_control(tw_rewriter *r, const tw_op *op)
