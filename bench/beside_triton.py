@@ -81,6 +81,10 @@ MATRIX_INSTRUCTIONS = (
     r"\b(wgmma)\.mma_async\.sync\.aligned\.\w+\.(?:satfinite\.)?\w+\.(\w+)",
     r"\b(tcgen05)\.mma\S*\.kind::(\w+)",
 )
+# Cases in which Triton's own IR is wrong, so that its wrong answer is no fault of the simulator's.
+TRITON_MISCOMPILES = {
+    (90, "attention_f16_device_specialised"): "it adds 64 twice to its second warp group's rows",
+}
 
 
 def run_side(arguments: list[str], real_triton: Path | None) -> subprocess.CompletedProcess[str]:
@@ -230,6 +234,8 @@ def compare(chip: int, names: list[str], options: argparse.Namespace) -> int:
             if side == "Triton" and not can_launch(figures[side]):
                 reason = "needs too much of" if figures[side] else "cannot compile it for"
                 remarks.append(f"{name}: Triton {reason} this chip.")
+            elif side == "Triton" and "error" in found and (chip, name) in TRITON_MISCOMPILES:
+                remarks.append(f"{name}: Triton errs, since {TRITON_MISCOMPILES[chip, name]}.")
             elif "error" in found:
                 remarks.append(f"{name}: {side} fails: {' '.join(found['error'].split())[:300]} *")
     print_table(rows)

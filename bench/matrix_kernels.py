@@ -462,8 +462,10 @@ CASES = {
         for kind, settings in SCALED_KINDS.items()
         for access in ("pointers", "host")
     },
+    "matmul_f16_device_specialised": typical_matmul("f16", "device", specialise=True),
     **{f"attention_{t}_pointers": Attention(dtype=t) for t in ("f16", "bf16")},
     **{f"attention_{t}_host": Attention(dtype=t, access="host") for t in ("f16", "e5m2")},
     "attention_f16_device": Attention(access="device"),
     "attention_f16_specialised": Attention(access="host", specialise=True),
+    "attention_f16_device_specialised": Attention(access="device", specialise=True),
 }

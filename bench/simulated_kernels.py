@@ -29,6 +29,20 @@ TRITON_BREAKS: dict[int, str] = {
     100: "proxy-fence,tensor-fence,tensor-version",
     103: "proxy-fence,tensor-fence,tensor-version",
 }
+# The further ones that its specialised warps break. They set up valid mbarriers again, arrive twice
+# with no wait between, and give up mbarriers that a commit may have yet to reach.
+SPECIALISED_TRITON_BREAKS: dict[int, str] = {
+    90: "mbarrier",
+    100: "mbarrier,async-copy,pending-at-exit",
+    103: "mbarrier,async-copy,pending-at-exit",
+    120: "proxy-fence",
+    121: "proxy-fence",
+}
+
+
+def broken_rules(name: str, chip: int) -> str:
+    tables = [TRITON_BREAKS, *[SPECIALISED_TRITON_BREAKS] * name.endswith("_specialised")]
+    return "" if IS_OURS else ",".join(table[chip] for table in tables if chip in table)
 
 
 def attention_widened(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
@@ -167,11 +181,10 @@ def main() -> int:
     known = [*CASES, *matrix_kernels.CASES]
     if unknown := set(options.names) - set(known):
         parser.error(f"no case is named {', '.join(sorted(unknown))}; try {', '.join(known)}")
-    if options.waive is None:
-        options.waive = "" if IS_OURS else TRITON_BREAKS.get(options.chip, "")
     results = {}
     for name in options.names or CASES:
-        found = simulate(name, options.chip, options.scale, options.waive, options.seed)
+        waived = broken_rules(name, options.chip) if options.waive is None else options.waive
+        found = simulate(name, options.chip, options.scale, waived, options.seed)
         results[name] = found
         if "error" in found:
             line = f"FAIL  {name}: {found['error']}"

@@ -31,7 +31,7 @@ static void lower_kernel(tw_compiler *c, void *data)
         .entry = output.entry,
         .ptx = tw_arena_string(c, output.ptx, output.ptx_size),
         .capability = options->capability,
-        .warps = options->warps,
+        .warps = output.warps,
         .stages = output.stages,
         .shared_bytes = output.shared_bytes,
         .features = output.features_used,

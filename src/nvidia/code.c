@@ -28,7 +28,7 @@ tw_code tw_code_begin(tw_compiler *c)
     tw_block *start = TW_NEW(c, tw_block);
     body->first = body->last = TW_NEW(c, tw_line);
     *body->first = (tw_line){.kind = TW_LINE_BLOCK, .inner = start};
-    return (tw_code){.c = c, .body = body, .start = start, .block = body};
+    return (tw_code){.c = c, .body = body, .start = start, .block = body, .barrier = "bar.sync 0;"};
 }
 
 const char *tw_reg_type(tw_reg_kind kind)
@@ -283,7 +283,7 @@ void tw_code_annotate(tw_code *code, const char *comment)
 
 void tw_code_barrier(tw_code *code)
 {
-    tw_code_line(code, TW_LINE_BARRIER, "bar.sync 0");
+    append(code, TW_LINE_BARRIER)->text = code->barrier;
 }
 
 void tw_code_proxy_fence(tw_code *code)
@@ -293,7 +293,7 @@ void tw_code_proxy_fence(tw_code *code)
 
 void tw_code_touch(tw_code *code, tw_touch touch)
 {
-    if (touch.shared && !touch.is_async)
+    if (touch.shared && !touch.is_async && !touch.is_late)
         touch.shared->is_touched_by_threads = true;
     append(code, TW_LINE_TOUCH)->touch = TW_COPY_ARRAY(code->c, tw_touch, &touch, 1);
 }

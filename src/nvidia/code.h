@@ -117,6 +117,7 @@ typedef struct tw_code {
     tw_block *start; /* runs first, is always open, and shares no values with the body */
     tw_block *block; /* lines go at its end; may be pointed at any open block */
     const tw_loc *loc;
+    const char *barrier; /* the line at which the program's warps meet */
     tw_map values;
     int register_counts[TW_REG_KINDS];
     int label_count;

@@ -8,6 +8,7 @@ typedef TW_LIST(tw_line *) lines;
 typedef struct {
     tw_text *body;
     tw_text *files;
+    const char *barrier;
     TW_LIST(const char *) paths;
     const tw_loc *position;
 } printer;
@@ -84,7 +85,7 @@ static void print_block(printer *p, const tw_block *block)
         if (line->fences_tensors_before)
             print_line(p, line->loc, "tcgen05.fence::before_thread_sync;");
         if (line->needs_barrier)
-            print_line(p, line->loc, "bar.sync 0;");
+            print_line(p, line->loc, p->barrier);
         if (line->fences_tensors_after)
             print_line(p, line->loc, "tcgen05.fence::after_thread_sync;");
         if (line->inner)
@@ -108,6 +109,6 @@ void tw_code_print(tw_code *code, tw_text *body, tw_text *files)
         if (shared->offset)
             tw_text_printf(body, "\tadd.s32 %s, %s, %d;\n", base, base, shared->offset);
     }
-    print_block(&(printer){.body = body, .files = files}, code->body);
+    print_block(&(printer){.body = body, .files = files, .barrier = code->barrier}, code->body);
     tw_text_add(body, "\tret;\n");
 }

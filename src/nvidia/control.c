@@ -1,5 +1,6 @@
 /* Branches, loops and maps. What a region yields goes into variables: registers written again. */
 #include "nvidia/pipeline.h"
+#include "nvidia/roles.h"
 #include "nvidia/tensor_sums.h"
 
 static void branch(tw_generator *g, tw_line_kind kind, tw_reg *condition, const char *label)
@@ -44,6 +45,8 @@ static tw_tile *variables_for_results(tw_generator *g, const tw_op *op)
     tw_tile *variables = TW_NEW_ARRAY(g->c, tw_tile, op->result_count);
     for (int i = 0; i < op->result_count; i++) {
         const tw_value *result = op->results[i];
+        if (g->is_producer && !g->roles->slice.values[result->id])
+            continue;
         tw_layout layout = tw_layout_of(g->layouts, result);
         layout.registers &= ~tw_facts_invariant(&g->facts.sure[result->id]);
         variables[i] = tw_gen_variables(g, &layout, result->type.dtype);

@@ -1,4 +1,5 @@
 /* Takes the ops in order, and hands each to the file that spells it. */
+#include "nvidia/roles.h"
 #include "nvidia/tensor_sums.h"
 #include "nvidia/tma.h"
 
@@ -19,6 +20,22 @@ tw_reg *tw_gen_grid(tw_generator *g, tw_opcode code, int axis)
     static const char *const axes[] = {"x", "y", "z"};
     return tw_code_value(g->code, TW_B32, "mov.u32 %=, %s.%s",
                          code == TW_OP_PROGRAM_ID ? "%ctaid" : "%nctaid", axes[axis]);
+}
+
+tw_reg *tw_gen_parameter(tw_generator *g, int number, tw_dtype dtype)
+{
+    int size = (int)tw_dtype_size(dtype);
+    tw_reg *word = tw_code_value(g->code, size == 8 ? TW_B64 : TW_B32, "ld.param.u%d %=, [$p%d]",
+                                 8 * size, number);
+    return tw_gen_from_word(g, word, dtype);
+}
+
+void tw_gen_bind_parameters(tw_generator *g, const tw_function *kernel)
+{
+    const tw_values *arguments = &kernel->body->arguments;
+    for (int i = 0; i < arguments->count; i++)
+        tw_gen_bind_scalar(g, arguments->items[i],
+                           tw_gen_parameter(g, i, arguments->items[i]->type.dtype));
 }
 
 static void emit_formula(tw_generator *g, const tw_op *op)
@@ -148,6 +165,8 @@ static void dispatch(tw_generator *g, const tw_op *op)
 void tw_gen_emit_op(tw_generator *g, const tw_op *op)
 {
     g->code->loc = op->loc;
+    if (g->is_producer && tw_producer_deals_with(g, op))
+        return;
     tw_sums_before_op(g, op);
     dispatch(g, op);
     if (!g->failed || g->is_divergent || tw_op_is_control(op))

@@ -55,6 +55,8 @@ typedef struct tw_generator {
     const struct tw_addresses *addresses;
     const int *use_counts;
     struct tw_tma *tma;
+    struct tw_roles *roles; /* NULL unless the block has a producer */
+    bool is_producer;
     tw_holding *holdings; /* by value id */
 
     bool is_divergent; /* inside scalar code, where threads may take different paths */
@@ -78,6 +80,8 @@ typedef struct tw_generator {
 
 /* emit.c */
 
+tw_reg *tw_gen_parameter(tw_generator *g, int number, tw_dtype dtype);
+void tw_gen_bind_parameters(tw_generator *g, const tw_function *kernel);
 void tw_gen_emit_op(tw_generator *g, const tw_op *op);
 void tw_gen_emit_region(tw_generator *g, const tw_region *region);
 /* Runs scalar code once, for this thread alone. */
@@ -116,6 +120,8 @@ tw_tile tw_gen_compute(tw_generator *g, const tw_op *op, const tw_layout *layout
 
 /* threads.c */
 
+/* The thread's number among the program's threads, or among the producer's. */
+tw_reg *tw_gen_number_in_role(tw_generator *g);
 /* The XOR of the columns whose bits are set in the thread's number. */
 tw_reg *tw_gen_thread_term(tw_generator *g, const uint32_t columns[TW_THREAD_BITS]);
 tw_reg *tw_gen_thread_has(tw_generator *g, int thread_bit);
@@ -158,6 +164,9 @@ tw_reg *tw_gen_bitcast(tw_generator *g, tw_reg *x, tw_dtype from, tw_dtype to);
 /* shared.c */
 
 tw_staged tw_staged_new(tw_generator *g, const tw_arrangement *arrangement);
+/* One of a ring's slots. */
+tw_staged tw_staged_slot(tw_generator *g, tw_shared *ring, const tw_arrangement *arrangement,
+                         tw_reg *slot);
 void tw_staged_touch(tw_generator *g, const tw_staged *staged, bool writes);
 /* A register and, in `*offset`, a constant: together, the address that the thread gives. */
 tw_reg *tw_staged_address(tw_generator *g, const tw_staged *staged, const uint32_t *thread,

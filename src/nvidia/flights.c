@@ -115,22 +115,22 @@ tw_flights tw_flights_find(tw_generator *g, const tw_op *loop, const tw_ahead *a
         return flights;
     TW_EACH_OP (op, f.body) {
         for (int i = 0; i < op->result_count; i++)
-            f.follows_wait[op->results[i]->id] = flights.has_wait;
+            f.follows_wait[op->results[i]->id] = flights.first_wait != NULL;
         if (tw_is_tensor_product(g, op))
             note_tensor_product(&f, op, &flights);
         if (op->code != TW_OP_DOT || tw_layouts_engine(g->layouts, op) != TW_DOT_WGMMA)
             continue;
-        if (!flights.has_wait && !flights.products.count)
+        if (!flights.first_wait && !flights.products.count)
             flights.stages_first =
                 residence_of(&f, op, 0) == STAGED || residence_of(&f, op, 1) == STAGED;
         int carried = carried_position(&f, op);
-        if (carried >= 0 && has_steady_operands(&f, op, flights.has_wait) &&
+        if (carried >= 0 && has_steady_operands(&f, op, flights.first_wait != NULL) &&
             comes_from(&f, op->operands[2], f.body->arguments.items[1 + carried],
                        MOST_STEPS_FROM_SUMS)) {
             TW_PUSH(g->c, &flights.products, (tw_flight){op, carried});
             flights.outlasting++;
         } else {
-            flights.has_wait = true;
+            flights.first_wait = flights.first_wait ? flights.first_wait : op;
             flights.outlasting = 0;
         }
     }

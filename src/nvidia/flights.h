@@ -13,8 +13,8 @@ typedef struct tw_flight {
 
 typedef struct tw_flights {
     TW_LIST(tw_flight) products;
-    int outlasting; /* how many of them no wait follows within the trip */
-    bool has_wait;  /* for another product in every trip, which ends the earlier trip's too */
+    int outlasting;          /* how many of them no wait follows within the trip */
+    const tw_op *first_wait; /* a product that each trip waits for, which ends the earlier trip's */
     bool
         stages_first; /* an operand of the first product, whose proxy fence then serves the slots */
     const tw_tile *variables;   /* of the loop */

@@ -10,15 +10,21 @@ tw_reg *tw_gen_is_first_warp(tw_generator *g)
 {
     if (g->request->warps == 1)
         return tw_code_truth(g->code, true);
-    tw_reg *number = tw_code_value(g->code, TW_B32, "mov.u32 %=, %s", "%tid.x");
-    return tw_code_compare(g->code, TW_OP_LT, false, number, tw_code_word(g->code, TW_WARP_SIZE));
+    return tw_code_compare(g->code, TW_OP_LT, false, tw_gen_number_in_role(g),
+                           tw_code_word(g->code, TW_WARP_SIZE));
 }
 
 /* A fresh election shows ptxas that one lane runs what follows, so it needs no loop over lanes. */
-tw_reg *tw_gen_is_leader(tw_generator *g)
+tw_reg *tw_gen_is_elected(tw_generator *g)
 {
     tw_reg *is_elected = tw_code_register(g->code, TW_PREDICATE);
     tw_code_line(g->code, TW_LINE_REMOVABLE, "elect.sync _|%o, -1", is_elected);
+    return is_elected;
+}
+
+tw_reg *tw_gen_is_leader(tw_generator *g)
+{
+    tw_reg *is_elected = tw_gen_is_elected(g);
     return tw_code_and(g->code, is_elected, tw_gen_is_first_warp(g));
 }
 

@@ -16,7 +16,9 @@ typedef struct tw_cursor {
     tw_reg *parity;
 } tw_cursor;
 
-/* True in one thread of the block's first warp, always the same. Whole warps must ask together. */
+/* True in one thread of each warp, always the same. Whole warps must ask together. */
+tw_reg *tw_gen_is_elected(tw_generator *g);
+/* The same for the first warp alone: the program's, or the producer's. */
 tw_reg *tw_gen_is_leader(tw_generator *g);
 tw_reg *tw_gen_is_first_warp(tw_generator *g);
 /* A variable that has this constant when the kernel starts. Read it with tw_code_variable, since

@@ -5,6 +5,7 @@
 #include "nvidia/emit.h"
 #include "nvidia/prepare.h"
 #include "nvidia/remarks.h"
+#include "nvidia/roles.h"
 #include "nvidia/tensor_sums.h"
 #include "nvidia/tma.h"
 #include "pass/address.h"
@@ -64,14 +65,6 @@ static const char *entry_name(tw_compiler *c, const char *name)
     return is_allowed ? entry : tw_format(c, "kernel_%s", entry);
 }
 
-static tw_reg *read_parameter(tw_generator *g, int number, tw_dtype dtype)
-{
-    int size = (int)tw_dtype_size(dtype);
-    tw_reg *word = tw_code_value(g->code, size == 8 ? TW_B64 : TW_B32, "ld.param.u%d %=, [$p%d]",
-                                 8 * size, number);
-    return tw_gen_from_word(g, word, dtype);
-}
-
 /* Returns the bytes of shared memory that the code needs. */
 static int64_t emit_kernel(tw_generator *g, const tw_function *kernel)
 {
@@ -80,21 +73,27 @@ static int64_t emit_kernel(tw_generator *g, const tw_function *kernel)
     g->holdings = TW_NEW_ARRAY(g->c, tw_holding, kernel->value_count);
     g->tma = TW_NEW(g->c, tw_tma);
     g->guard = tw_code_truth(g->code, true);
-    const tw_values *arguments = &kernel->body->arguments;
-    for (int i = 0; i < arguments->count; i++)
-        tw_gen_bind_scalar(g, arguments->items[i],
-                           read_parameter(g, i, arguments->items[i]->type.dtype));
+    tw_gen_bind_parameters(g, kernel);
     if (tw_region_has_op(kernel->body, TW_OP_ASSERT)) {
-        g->fault = read_parameter(g, arguments->count, TW_POINTER);
+        g->fault = tw_gen_parameter(g, kernel->body->arguments.count, TW_POINTER);
         g->failed = tw_code_variable(g->code, tw_code_truth(g->code, false));
     }
     if (tw_has_tensor_products(g, kernel->body))
         tw_tensor_memory_begin(g);
+    if (g->roles)
+        tw_feeds_open(g);
     tw_gen_emit_region(g, kernel->body);
     tw_gen_release_maps(g);
+    if (g->roles)
+        tw_producer_emit(g, kernel);
     if (g->tensor)
         tw_tensor_memory_end(g);
     return tw_code_allocate(g->code);
+}
+
+static int block_warps(const tw_generator *g)
+{
+    return g->request->warps + (g->roles ? TW_PRODUCER_WARPS : 0);
 }
 
 static void print_signature(tw_text *out, const tw_generator *g, const tw_function *kernel,
@@ -108,9 +107,10 @@ static void print_signature(tw_text *out, const tw_generator *g, const tw_functi
                        i);
     }
     tw_gen_print_map_parameters(g, out);
-    tw_text_printf(out, "\n)\n.reqntid %d\n", TW_WARP_SIZE * g->request->warps);
-    if (g->request->max_registers)
-        tw_text_printf(out, ".maxnreg %d\n", g->request->max_registers);
+    tw_text_printf(out, "\n)\n.reqntid %d\n", TW_WARP_SIZE * block_warps(g));
+    int registers = g->roles ? g->roles->launch_registers : g->request->max_registers;
+    if (registers)
+        tw_text_printf(out, ".maxnreg %d\n", registers);
 }
 
 static tw_text print_module(tw_generator *g, const tw_function *kernel, const char *entry)
@@ -160,13 +160,36 @@ static tw_generator analyse(tw_compiler *c, const tw_function *kernel,
     return g;
 }
 
+/* With a producer, and as many stages as shared memory holds. Returns the bytes that it needs, or
+   -1 if the kernel is to have none. */
+static int64_t emit_specialised(tw_generator fresh, const tw_function *kernel, tw_generator *g)
+{
+    for (;;) {
+        *g = fresh;
+        g->roles = tw_roles_plan(g, kernel);
+        if (!g->roles)
+            return -1;
+        int64_t shared_bytes = emit_kernel(g, kernel);
+        if (g->roles->has_misjudged)
+            return -1;
+        if (shared_bytes <= g->request->shared_limit) {
+            tw_registers_share(g, kernel, shared_bytes);
+            return shared_bytes;
+        }
+        fresh.most_stages = g->stages_used - 1;
+    }
+}
+
 /* With as many stages as shared memory holds. Returns the bytes that it needs. */
 static int64_t emit_with_stages(tw_compiler *c, const tw_function *kernel,
                                 const tw_nvidia_request *request, tw_generator *g)
 {
     tw_generator fresh = analyse(c, kernel, request);
+    int64_t shared_bytes = emit_specialised(fresh, kernel, g);
+    if (shared_bytes >= 0)
+        return shared_bytes;
     *g = fresh;
-    int64_t shared_bytes = emit_kernel(g, kernel);
+    shared_bytes = emit_kernel(g, kernel);
     while (shared_bytes > request->shared_limit && g->stages_used) {
         fresh.most_stages = g->stages_used - 1;
         *g = fresh;
@@ -248,6 +271,7 @@ tw_nvidia_output tw_nvidia_generate(tw_compiler *c, tw_function *kernel,
         .ptx_size = ptx.size,
         .ptx_version = g.ptx_version,
         .features_used = g.features_used,
+        .warps = block_warps(&g),
         .shared_bytes = (int)shared_bytes,
         .stages = request->stages < g.most_stages ? request->stages : g.most_stages,
         .maps = g.tma->recipes.items,

@@ -31,6 +31,7 @@ typedef struct tw_nvidia_output {
     size_t ptx_size;
     int ptx_version; /* the lowest that serves: 80 for 8.0 */
     unsigned features_used;
+    int warps; /* of a block: more than asked for, if it has a producer */
     int shared_bytes;
     int stages; /* fewer than asked for, if those did not fit */
     const tw_map_recipe *maps;

@@ -9,11 +9,10 @@
    comes last in the trip, after a wait for them and, with wgmma, a second barrier.
 
    Block loads go to the copy engine. Every thread waits for them on the slot's mbarrier, so they
-   need only the barrier ahead of the refill. */
+   need only the barrier ahead of the refill. If a producer issues them, feed.c takes over. */
 #include "nvidia/pipeline.h"
 
-#include "nvidia/flights.h"
-#include "nvidia/tma.h"
+#include "nvidia/roles.h"
 
 enum {
     MAX_STAGES = 16,
@@ -30,7 +29,8 @@ struct tw_pipeline {
     tw_reg *read_slot;
     tw_reg *write_slot;
     tw_line *refill_fence;
-    bool has_copies;   /* by cp.async */
+    bool has_copies; /* by cp.async */
+    tw_feed *feed;
     tw_box_ring boxes; /* for the block loads, if there are any */
 };
 
@@ -49,11 +49,7 @@ int tw_pipeline_bytes(const tw_pipeline *pipeline)
 
 static tw_staged slot_of(tw_generator *g, const tw_pipeline *p, int load, tw_reg *slot)
 {
-    const tw_arrangement *arrangement = &p->ahead.loads.items[load].arrangement;
-    tw_reg *offset =
-        tw_code_multiply(g->code, slot, tw_code_word(g->code, (uint32_t)arrangement->size));
-    return (tw_staged){p->rings[load], *arrangement,
-                       tw_code_add(g->code, p->rings[load]->base, offset), .in_turn = true};
+    return tw_staged_slot(g, p->rings[load], &p->ahead.loads.items[load].arrangement, slot);
 }
 
 static bool is_needed(const tw_pipeline *p, const tw_op *op)
@@ -168,21 +164,32 @@ static void fill_first_slots(tw_generator *g, tw_pipeline *p, tw_reg *trips)
     }
 }
 
-tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips)
+int tw_pipeline_stages(const tw_generator *g, const tw_op *loop)
 {
     int64_t stages = loop->attributes[0] > 0 ? loop->attributes[0] : g->request->stages;
     stages = stages < g->most_stages ? stages : g->most_stages;
-    stages = stages < MAX_STAGES ? stages : MAX_STAGES;
-    if (stages < 2 || g->is_divergent)
+    return stages < MAX_STAGES ? (int)stages : MAX_STAGES;
+}
+
+tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips)
+{
+    int stages = tw_pipeline_stages(g, loop);
+    if (stages < 2 || g->is_divergent || g->is_producer)
         return NULL;
     tw_pipeline *p = TW_NEW(g->c, tw_pipeline);
-    *p = (tw_pipeline){loop, .ahead = tw_ahead_find(g, loop)};
+    tw_feed *feed = tw_feed_of(g, loop);
+    *p = (tw_pipeline){loop, .ahead = feed ? feed->ahead : tw_ahead_find(g, loop), .feed = feed};
     if (!p->ahead.loads.count)
         return NULL;
-    g->stages_used = stages > g->stages_used ? (int)stages : g->stages_used;
-    p->slots = count_slots(p, (int)stages);
+    g->stages_used = stages > g->stages_used ? stages : g->stages_used;
+    p->slots = feed ? feed->slots : count_slots(p, stages);
     if (is_read_async(p))
         p->flights = tw_flights_find(g, loop, &p->ahead);
+    if (feed) {
+        p->rings = feed->channel->rings;
+        tw_feed_begin_loop(g, feed);
+        return p;
+    }
     p->rings = TW_NEW_ARRAY(g->c, tw_shared *, p->ahead.loads.count);
     for (int i = 0; i < p->ahead.loads.count; i++) {
         const tw_arrangement *arrangement = &p->ahead.loads.items[i].arrangement;
@@ -259,13 +266,18 @@ static void refill(tw_generator *g, const tw_pipeline *p, tw_reg *remaining, tw_
 void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *p, const tw_tile *variables,
                             tw_reg *remaining, tw_updates *updates)
 {
+    p->flights.variables = variables;
+    g->flights = &p->flights;
+    if (p->feed) {
+        tw_feed_begin_trip(g, p->feed);
+        p->read_slot = p->feed->slot;
+        return;
+    }
     tw_gen_mark_changing(g,
                          &(tw_tile){{.registers = 1}, (tw_reg *[]){p->read_slot, p->write_slot}});
     for (int i = 0; i < p->loop->regions[0]->arguments.count; i++)
         if (p->state[i].regs)
             tw_gen_mark_changing(g, &p->state[i]);
-    p->flights.variables = variables;
-    g->flights = &p->flights;
 
     if (p->has_copies && is_read_async(p))
         wait_for_copies(g, p, p->slots - 2);
@@ -287,23 +299,22 @@ void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *p, const tw_tile *vari
 void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw_updates *updates)
 {
     g->flights = NULL;
-    if (!p->flights.outlasting)
+    if (p->feed)
+        tw_feed_end_trip(g, p->feed, &p->flights);
+    if (p->feed || !p->flights.outlasting)
         return;
     if (g->tensor) {
         claim_for_blocks(g, p);
     } else {
-        if (!p->flights.has_wait)
+        if (!p->flights.first_wait)
             tw_gen_wait_for_wgmma(g, p->flights.outlasting);
         free_slot(g, p);
     }
     refill(g, p, remaining, updates);
 }
 
-void tw_pipeline_finish(tw_generator *g, const tw_pipeline *p)
+static void land_flights(tw_generator *g, const tw_pipeline *p)
 {
-    drop_idle_fence(p);
-    if (!p->flights.outlasting || g->tensor)
-        return;
     tw_gen_wait_for_wgmma(g, 0);
     /* The barriers that they were in flight across did not end their reading. */
     for (int i = 0; i < p->flights.factors.count; i++)
@@ -312,8 +323,19 @@ void tw_pipeline_finish(tw_generator *g, const tw_pipeline *p)
                                           .is_late = true});
 }
 
+void tw_pipeline_finish(tw_generator *g, const tw_pipeline *p)
+{
+    drop_idle_fence(p);
+    if (p->flights.outlasting && !g->tensor)
+        land_flights(g, p);
+    if (p->feed)
+        tw_feed_end_loop(g, p->feed, &p->flights);
+}
+
 bool tw_pipeline_supplies(tw_generator *g, const tw_pipeline *pipeline, const tw_op *op)
 {
+    if (pipeline->feed)
+        tw_feed_before_op(g, pipeline->feed, &pipeline->flights, op);
     for (int i = 0; i < pipeline->ahead.loads.count; i++) {
         if (pipeline->ahead.loads.items[i].op != op)
             continue;

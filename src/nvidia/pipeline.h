@@ -12,6 +12,8 @@ typedef struct tw_updates {
     TW_LIST(tw_reg *) values;
 } tw_updates;
 
+/* As many as the loop asks for and may have. */
+int tw_pipeline_stages(const tw_generator *g, const tw_op *loop);
 /* Starts the copies for the first trips. NULL if the loop has no load to run ahead. */
 tw_pipeline *tw_pipeline_start(tw_generator *g, const tw_op *loop, tw_reg *trips);
 /* These go first and last in a trip. The first waits for the trip's tiles, and one of them starts

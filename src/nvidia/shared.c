@@ -8,6 +8,15 @@ tw_staged tw_staged_new(tw_generator *g, const tw_arrangement *arrangement)
     return (tw_staged){.shared = shared, .arrangement = *arrangement, .base = shared->base};
 }
 
+tw_staged tw_staged_slot(tw_generator *g, tw_shared *ring, const tw_arrangement *arrangement,
+                         tw_reg *slot)
+{
+    tw_reg *offset =
+        tw_code_multiply(g->code, slot, tw_code_word(g->code, (uint32_t)arrangement->size));
+    return (tw_staged){ring, *arrangement, tw_code_add(g->code, ring->base, offset),
+                       .in_turn = true};
+}
+
 /* A copy into a slot ends before the barrier of the trip that reads it, so is never left pending.
  */
 void tw_staged_touch(tw_generator *g, const tw_staged *staged, bool writes)

@@ -1,7 +1,7 @@
 /* A map whose fields follow from the arguments is a parameter, whoever made its descriptor. Any
    other is built by the first warp in shared memory, and copied to the block's slot of the
    workspace. Only that warp uses it, so neither needs a barrier. */
-#include "nvidia/tma.h"
+#include "nvidia/roles.h"
 
 enum {
     /* Earlier assemblers get the unit of a replaced stride wrong. */
@@ -42,7 +42,7 @@ static tw_map_handle pass_map(tw_generator *g, const tw_op *op, const tw_map_rec
     tw_reg *is_usable = tw_code_compare(code, TW_OP_NE, false, bit, tw_code_word(code, 0));
     tw_code_line(code, TW_LINE_EFFECT, "%gprefetch.tensormap [%r]",
                  tw_code_and(code, is_usable, tw_gen_is_leader(g)), address);
-    return (tw_map_handle){op, address, is_usable, code->body, number};
+    return (tw_map_handle){op, address, is_usable, NULL, number};
 }
 
 static tw_reg *in_workspace(tw_generator *g, tw_reg *slot, int size)
@@ -172,7 +172,14 @@ static tw_block *place_to_build(const tw_generator *g, const tw_op *op)
     return place;
 }
 
-/* Every copy that used an earlier map in this place has been waited for. */
+static bool is_in_loop(const tw_block *block)
+{
+    while (block && !block->repeats)
+        block = block->outer;
+    return block != NULL;
+}
+
+/* Every copy that used an earlier map in this place has been waited for, but for a producer's. */
 static tw_map_handle build_map(tw_generator *g, const tw_op *op, const tw_map_recipe *recipe)
 {
     tw_code *code = g->code;
@@ -180,7 +187,8 @@ static tw_map_handle build_map(tw_generator *g, const tw_op *op, const tw_map_re
     tw_gen_need_version(g, REPLACE_VERSION);
     if (!g->tma->slot)
         g->tma->slot = claim_slot(g);
-    int number = g->tma->built_count++;
+    int built_before = g->tma->built_count++;
+    int number = built_before;
     for (int i = 0; i < g->tma->maps.count; i++) {
         if (tw_blocks_share_map(g->tma->maps.items[i].op, op)) {
             number = g->tma->maps.items[i].number;
@@ -190,6 +198,8 @@ static tw_map_handle build_map(tw_generator *g, const tw_op *op, const tw_map_re
     }
     TW_INVARIANT(g->c, number < TW_SLOT_BYTES / TW_MAP_BYTES);
     code->block = place_to_build(g, op);
+    if (g->is_producer && (number < built_before || is_in_loop(code->block)))
+        tw_producer_drain(g);
     tw_reg *address =
         tw_code_add(code, in_workspace(g, g->tma->slot, TW_SLOT_BYTES),
                     wide(g, TW_WORKSPACE_LOCK_BYTES + (uint64_t)number * TW_MAP_BYTES));
@@ -220,7 +230,8 @@ tw_map_handle tw_gen_map_of(tw_generator *g, const tw_op *op)
 {
     for (int i = 0; i < g->tma->maps.count; i++) {
         const tw_map_handle *known = &g->tma->maps.items[i];
-        if (tw_blocks_share_map(known->op, op) && tw_code_sees(g->code, known->block))
+        if (tw_blocks_share_map(known->op, op) &&
+            (!known->block || tw_code_sees(g->code, known->block)))
             return *known;
     }
     tw_map_recipe recipe = tw_box_plan_make(op).recipe;

@@ -51,6 +51,7 @@ typedef struct tw_tensor_memory {
     tw_stretches in_use; /* by products that may not be done */
     bool is_behind;      /* those of the trip before may not be done either */
     bool must_finish;    /* before the trip ends, since the next may overwrite their factors */
+    bool is_fed; /* a producer refills the loop's slots, so no trip waits for the one before */
     tw_completion relay; /* of the loop that is being emitted, if it has one */
 } tw_tensor_memory;
 
@@ -87,6 +88,8 @@ tw_issue tw_issue_begin(tw_generator *g);
 void tw_issue_end(tw_generator *g, const tw_issue *issue);
 /* Says that a product which was just issued uses this shared memory or these columns. */
 void tw_products_use(tw_generator *g, tw_shared *stretch);
+/* Arrives at the mbarrier once all the products so far are done. */
+void tw_products_commit(tw_generator *g, tw_reg *mbarrier);
 /* Waits for all products, if any may not be done. */
 void tw_products_finish(tw_generator *g);
 /* The same, but only if one may be using the matrix. */

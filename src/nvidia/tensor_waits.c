@@ -29,17 +29,22 @@ static tw_completion new_completion(tw_generator *g, int count)
     return completion;
 }
 
+void tw_products_commit(tw_generator *g, tw_reg *mbarrier)
+{
+    tw_issue issue = tw_issue_begin(g);
+    tw_code_line(g->code, TW_LINE_EFFECT,
+                 "%gtcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%r]",
+                 issue.is_issuer, mbarrier);
+    tw_issue_end(g, &issue);
+}
+
 /* Returns where it arrives. */
 static tw_cursor commit(tw_generator *g, const tw_completion *completion)
 {
     const tw_mbarriers *ring = &completion->ring;
     tw_cursor at = tw_cursor_read(g, completion->next);
     tw_code_touch(g->code, (tw_touch){.shared = ring->shared, .writes = true, .claims = true});
-    tw_issue issue = tw_issue_begin(g);
-    tw_code_line(g->code, TW_LINE_EFFECT,
-                 "%gtcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%r]",
-                 issue.is_issuer, tw_mbarrier_address(g, ring, at.slot));
-    tw_issue_end(g, &issue);
+    tw_products_commit(g, tw_mbarrier_address(g, ring, at.slot));
     tw_cursor_write(g, completion->next, tw_cursor_next(g, ring, at));
     return at;
 }
@@ -91,7 +96,7 @@ void tw_products_end_trip(tw_generator *g, bool may_go_on)
     tw_tensor_memory *m = g->tensor;
     if (!may_go_on || m->must_finish)
         tw_products_finish(g);
-    if (!m->is_behind)
+    if (!m->is_behind || m->is_fed)
         return;
     m->relay = new_completion(g, 2);
     await(g, &m->relay, previous(g, commit(g, &m->relay)));

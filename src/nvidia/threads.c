@@ -10,6 +10,13 @@ static tw_reg *number_bits(tw_generator *g, uint32_t mask)
     return is_whole ? number : tw_code_and(g->code, number, tw_code_word(g->code, mask));
 }
 
+tw_reg *tw_gen_number_in_role(tw_generator *g)
+{
+    uint32_t first = g->is_producer ? (uint32_t)g->request->warps << TW_LANE_BITS : 0;
+    return tw_code_add(g->code, tw_code_value(g->code, TW_B32, "mov.u32 %=, %s", "%tid.x"),
+                       tw_code_word(g->code, -first));
+}
+
 tw_reg *tw_gen_thread_term(tw_generator *g, const uint32_t columns[TW_THREAD_BITS])
 {
     /* The thread's bits that move by each distance go together. */

@@ -11,7 +11,7 @@ typedef struct tw_map_handle {
     const tw_op *op;       /* the first to use it */
     tw_reg *address;       /* generic */
     tw_reg *is_usable;     /* a predicate */
-    const tw_block *block; /* in which both may be used */
+    const tw_block *block; /* in which both may be used; NULL for anywhere */
     int number;            /* among the parameters, or in the slot */
 } tw_map_handle;
 

@@ -128,7 +128,7 @@ void tw_gen_copy_by_threads(tw_generator *g, const tw_op *op, const tw_staged *s
     const char *head = tw_code_label(code);
     const char *end = tw_code_label(code);
     tw_code_open(code, NULL);
-    tw_reg *index = tw_code_variable(code, tw_code_value(code, TW_B32, "mov.u32 %=, %s", "%tid.x"));
+    tw_reg *index = tw_code_variable(code, tw_gen_number_in_role(g));
     tw_reg *goes_on = tw_code_register(code, TW_PREDICATE);
     if (count < threads) {
         tw_code_line(code, TW_LINE_EFFECT, "setp.lt.u32 %o, %r, %d", goes_on, index, (int)count);
@@ -149,6 +149,7 @@ void tw_gen_finish_copies_by_threads(tw_generator *g)
 {
     tw_code_line(g->code, TW_LINE_EFFECT, "fence.proxy.async");
     tw_code_annotate(g->code, "cold");
-    tw_code_line(g->code, TW_LINE_EFFECT, "bar.sync 0");
+    tw_code_barrier(g->code);
+    g->code->block->last->kind = TW_LINE_EFFECT;
     tw_code_annotate(g->code, "cold");
 }

@@ -46,7 +46,19 @@ class Redundant:
         )
 
 
-REDUNDANT: list[Redundant] = []
+REDUNDANT = [
+    Redundant(
+        r"bar\.sync 0, ",
+        "it hands on tensor memory's address, as the first warp's load of the queries happens to",
+        before=r"mbarrier\.try_wait[^;]*;",
+        after=r"tcgen05\.wait::st",
+    ),
+    Redundant(
+        r"bar\.warp\.sync",
+        "one lane's arrival releases only its own reads, but the simulator orders whole warps",
+        after=r"mbarrier\.arrive\.shared",
+    ),
+]
 # The same by the comment with which the compiler ends the line.
 MARKED = {
     "cold": "it serves addresses that TMA cannot take, which these cases never have",
