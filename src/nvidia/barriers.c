@@ -147,6 +147,8 @@ static void follow(const orderer *o, const tw_block *block, pending *state, bool
             merge(o, &at_breaks, state);
         if (line->touch && !line->touch->is_late)
             check_touch(o, line, state);
+        for (int i = 0; line->is_idle && i < state->count; i++)
+            line->is_idle = !(state->items[i].is_unfenced && state->items[i].touch->shared);
         if (line->needs_fence || line->kind == TW_LINE_PROXY_FENCE)
             pass_fence(state, line->fences_global);
         if (line->needs_barrier || line->kind == TW_LINE_BARRIER)

@@ -93,6 +93,7 @@ typedef struct tw_line {
     bool fences_global;         /* which covers global memory too */
     bool fences_tensors_before; /* ahead of its barrier */
     bool fences_tensors_after;
+    bool is_idle; /* a proxy fence that goes unless some touch is found to await one */
     const char *text;
     tw_reg **uses;
     int use_count;

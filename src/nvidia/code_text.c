@@ -18,7 +18,7 @@ static void collect_effects(tw_compiler *c, const tw_block *block, lines *live)
     TW_EACH_LINE (line, block) {
         if (line->inner)
             collect_effects(c, line->inner, live);
-        line->is_live = line->kind != TW_LINE_REMOVABLE;
+        line->is_live = line->kind != TW_LINE_REMOVABLE && !line->is_idle;
         if (line->is_live)
             TW_PUSH(c, live, line);
     }

@@ -215,6 +215,7 @@ static void free_slot(tw_generator *g, tw_pipeline *p)
     if (p->boxes.phases) {
         tw_code_proxy_fence(g->code);
         p->refill_fence = g->code->block->last;
+        p->refill_fence->is_idle = true;
     }
     tw_code_barrier(g->code);
 }

@@ -58,6 +58,12 @@ REDUNDANT = [
         "one lane's arrival releases only its own reads, but the simulator orders whole warps",
         after=r"mbarrier\.arrive\.shared",
     ),
+    Redundant(
+        r"bar\.sync",
+        "attention's result takes the place of its queries, and the loop between may have no trip",
+        before=r"try_wait.*try_wait[^;]*;",
+        after=r"fence\.proxy\.async[^;]*; bar\.sync[^;]*; cp\.async\.bulk\.commit",
+    ),
 ]
 # The same by the comment with which the compiler ends the line.
 MARKED = {
