@@ -292,7 +292,8 @@ def attempt(body, **options):
 
 
 def test_every_rule_is_tested_and_documented():
-    assert list(MISTAKES) == list(RULES)
+    elsewhere = (ROOT / "tests/python/test_simulator_tensor_memory.py").read_text()
+    assert [rule for rule in RULES if rule not in MISTAKES and f'"{rule}"' not in elsewhere] == []
     manual = (ROOT / "docs/simulator.md").read_text()
     assert [rule for rule in RULES if f"| `{rule}` |" not in manual] == []
 
