@@ -42,7 +42,10 @@ def within_a_tenth(ours: int, theirs: int) -> bool:
 
 
 def is_same_family(ours: str, theirs: str) -> bool:
-    """mma.sync goes by its shape. On some chips Triton widens fp8 for it, and we need not."""
+    """mma.sync goes by its shape. On some chips Triton widens fp8 for it, and we need not. It
+    also keeps int8 on mma.sync where tcgen05 has a form for it."""
+    if ours == "tcgen05.i8" and theirs.endswith(".s8"):
+        return True
 
     def families(kinds: str) -> set[str]:
         return {re.sub(r"^m\d.*", "mma", kind.split(".")[0]) for kind in kinds.split("+")}

@@ -204,7 +204,7 @@ static int64_t emit_to_fit(tw_compiler *c, const tw_function *kernel, tw_nvidia_
                            tw_generator *g)
 {
     int64_t shared_bytes = emit_with_stages(c, kernel, request, g);
-    while (g->tensor && g->tensor->column_count > TW_TENSOR_COLUMNS) {
+    while (g->tensor && tw_tensor_memory_is_crowded(g, shared_bytes)) {
         if (request->spares_tensor_memory && g->features_used & TW_CHIP_ANY_SCALED)
             return INT64_MAX;
         request->tensor_halvings += request->spares_tensor_memory;

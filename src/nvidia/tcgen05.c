@@ -23,6 +23,7 @@ enum {
 };
 
 enum {
+    FEWEST_COLUMNS_FOR_HELD_LEFT = 16,
     E2M1_BESIDE_FP8 = 5, /* its number among the types of kind::mxf8f6f4 */
     E2M1_ALONE = 1,
     SCALE_BLOCKS_VERSION = 88 /* the older spelling is not on every chip */
@@ -50,6 +51,10 @@ static bool left_layout(const tw_generator *g, const tw_op *dot, tw_layout *layo
 bool tw_tcgen05_holds_left(const tw_generator *g, const tw_op *dot)
 {
     const tw_value *left = dot->operands[0];
+    tw_type type = dot->results[0]->type;
+    /* CUTLASS has this limit, though the manual does not. */
+    if (type.shape[0] >= TW_TENSOR_LANES && type.shape[1] < FEWEST_COLUMNS_FOR_HELD_LEFT)
+        return false;
     tw_layout layout;
     if (g->request->spares_tensor_memory || tw_dot_is_scaled(dot) || left->region != dot->parent ||
         !tw_layouts_holds(g->layouts, left) || !left_layout(g, dot, &layout))
@@ -72,6 +77,7 @@ static void place_left(product *p)
     tw_layout layout;
     left_layout(g, p->dot, &layout);
     p->left = tw_tensor_tile_new(g, p->dot->operands[0]->type, &layout);
+    p->left->operand_of = p->sums;
     tw_tensor_keep_in_flight(g, p->left);
     store(p, p->left, p->dot->operands[0]);
 }

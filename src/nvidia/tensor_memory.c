@@ -1,7 +1,6 @@
 #include "nvidia/tensor_memory.h"
 
 enum {
-    FEWEST_COLUMNS = 32,
     MOST_MOVED = 32, /* registers, in one instruction, all of which must be live at once */
     UPPER_HALF = TW_LANE_BITS - 1
 };
@@ -17,7 +16,7 @@ void tw_tensor_memory_begin(tw_generator *g)
     tw_code *code = g->code;
     tw_gen_use(g, TW_CHIP_TCGEN05);
     tw_tensor_memory *m = g->tensor = TW_NEW(g->c, tw_tensor_memory);
-    m->all_products = (tw_shared){.offset = TW_TENSOR_SPACE + TW_TENSOR_COLUMNS};
+    m->all_products = (tw_shared){.offset = TW_TENSOR_SPACE + TW_TENSOR_SPACE_SIZE};
     m->slot = tw_code_shared(code, TW_WORD_BYTES);
     m->slot->is_lasting = true;
     tw_code_touch(code, (tw_touch){.shared = m->slot, .writes = true});
@@ -54,9 +53,10 @@ tw_tensor_tile *tw_tensor_tile_new(tw_generator *g, tw_type type, const tw_layou
     tw_shared *columns = TW_NEW(g->c, tw_shared);
     *columns = (tw_shared){.base = tw_code_register(code, TW_B32), .size = tw_tensor_columns(type)};
     columns->base->block = code->body;
-    TW_PUSH(g->c, &g->tensor->columns, columns);
     tw_tensor_tile tensor = {columns, type, *layout, .is_written = tw_code_truth(code, true)};
-    return TW_COPY_ARRAY(g->c, tw_tensor_tile, &tensor, 1);
+    tw_tensor_tile *made = TW_COPY_ARRAY(g->c, tw_tensor_tile, &tensor, 1);
+    TW_PUSH(g->c, &g->tensor->tiles, made);
+    return made;
 }
 
 tw_reg *tw_tensor_base(tw_generator *g, const tw_tensor_tile *tensor)
@@ -160,36 +160,18 @@ void tw_tensor_memory_leave(tw_generator *g, tw_reg *condition)
     tw_code_line(g->code, TW_LINE_EFFECT, "%gbra.uni %s", condition, g->tensor->way_out);
 }
 
-/* Returns how many the kernel allocates. */
-static int place_columns(tw_generator *g)
-{
-    tw_tensor_memory *m = g->tensor;
-    tw_code columns = *g->code;
-    columns.shared.items = m->columns.items;
-    columns.shared.count = m->columns.count;
-    int64_t needed = tw_code_allocate(&columns);
-    int count = FEWEST_COLUMNS;
-    while (count < needed && count <= TW_TENSOR_COLUMNS)
-        count *= 2;
-    return count;
-}
-
 static void write_prologue(tw_generator *g)
 {
     tw_code *code = g->code;
     tw_tensor_memory *m = g->tensor;
     code->block = code->start;
+    tw_tensor_place_columns(g);
     tw_reg *is_first_warp = tw_gen_is_first_warp(g);
     tw_code_line(code, TW_LINE_EFFECT,
                  "%gtcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%r], %d",
-                 is_first_warp, m->slot->base, m->column_count);
+                 is_first_warp, m->slot->base, (int)m->column_count);
     tw_code_line(code, TW_LINE_EFFECT,
                  "%gtcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned", is_first_warp);
-    for (int i = 0; i < m->columns.count; i++) {
-        tw_shared *columns = m->columns.items[i];
-        tw_code_move(code, columns->base, tw_code_word(code, (uint32_t)columns->offset));
-        columns->offset += TW_TENSOR_SPACE;
-    }
     code->block = code->body;
 }
 
@@ -197,7 +179,6 @@ void tw_tensor_memory_end(tw_generator *g)
 {
     tw_code *code = g->code;
     tw_tensor_memory *m = g->tensor;
-    m->column_count = place_columns(g);
     write_prologue(g);
     if (m->way_out) {
         tw_code_place(code, m->way_out);
@@ -206,9 +187,9 @@ void tw_tensor_memory_end(tw_generator *g)
         tw_code_line(code, TW_LINE_EFFECT, "tcgen05.fence::after_thread_sync");
     } else {
         tw_tensor_tile all = {.columns = TW_NEW(g->c, tw_shared)};
-        *all.columns = (tw_shared){.offset = TW_TENSOR_SPACE, .size = TW_TENSOR_COLUMNS};
+        *all.columns = (tw_shared){.offset = TW_TENSOR_SPACE, .size = TW_TENSOR_SPACE_SIZE};
         tw_tensor_touch(g, &all, TW_TENSOR_WRITE);
     }
     tw_code_line(code, TW_LINE_EFFECT, "%gtcgen05.dealloc.cta_group::1.sync.aligned.b32 %r, %d",
-                 m->is_first_warp, read_address(g), m->column_count);
+                 m->is_first_warp, read_address(g), (int)m->column_count);
 }

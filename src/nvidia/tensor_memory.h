@@ -9,7 +9,8 @@
 /* Columns are stretches, as shared memory's are, but from this offset on. So they get their places
    and their barriers in the same way. */
 enum {
-    TW_TENSOR_SPACE = 1 << 30
+    TW_TENSOR_SPACE = 1 << 30,
+    TW_TENSOR_SPACE_SIZE = 2 * TW_TENSOR_COLUMNS /* for each half of the lanes */
 };
 
 /* How a touch uses columns. */
@@ -25,10 +26,12 @@ typedef enum tw_tensor_use {
 typedef struct tw_tensor_tile {
     tw_shared *columns;
     tw_type type;
-    tw_layout layout;         /* in which threads move it */
-    const tw_value *occupant; /* the latest value that it was given */
-    tw_reg *is_written;       /* if this is false it stands for zeros */
-    bool starts_unwritten;    /* in the loop that carries it */
+    tw_layout layout;                        /* in which threads move it */
+    const tw_value *occupant;                /* the latest value that it was given */
+    tw_reg *is_written;                      /* if this is false it stands for zeros */
+    bool starts_unwritten;                   /* in the loop that carries it */
+    const struct tw_tensor_tile *operand_of; /* the sums, if this is a left operand */
+    int half;                                /* of each warp's lanes, once it is placed */
 } tw_tensor_tile;
 
 typedef TW_LIST(tw_shared *) tw_stretches;
@@ -43,10 +46,11 @@ typedef struct tw_tensor_memory {
     tw_reg *is_first_warp;
     tw_shared *slot; /* where the allocation's address is written */
     tw_reg *address;
-    tw_stretches columns;
-    tw_shared all_products; /* touched when all that were issued are done */
-    const char *way_out;    /* the label for leaving early; NULL if nothing does */
-    int column_count;       /* that it needs, once it is finished */
+    TW_LIST(tw_tensor_tile *) tiles;
+    tw_shared all_products;   /* touched when all that were issued are done */
+    const char *way_out;      /* the label for leaving early; NULL if nothing does */
+    int64_t column_count;     /* that it allocates, once it is finished */
+    int64_t columns_for_sums; /* that it would with no left operands */
 
     tw_stretches in_use; /* by products that may not be done */
     bool is_behind;      /* those of the trip before may not be done either */
@@ -75,6 +79,13 @@ tw_tile tw_tensor_load(tw_generator *g, const tw_tensor_tile *tensor);
 /* tw_tensor_wait_for_stores must follow, once for any number of them. */
 void tw_tensor_store(tw_generator *g, const tw_tensor_tile *tensor, const tw_tile *tile);
 void tw_tensor_wait_for_stores(tw_generator *g);
+
+/* tensor_columns.c */
+
+/* Last of all. Sets each matrix's `base` in the current block. */
+void tw_tensor_place_columns(tw_generator *g);
+/* Afterwards: whether it overflows, or more blocks would be resident with no operand in it. */
+bool tw_tensor_memory_is_crowded(const tw_generator *g, int64_t shared_bytes);
 
 /* tensor_waits.c */
 

@@ -50,6 +50,15 @@ def test_attentions_weights_never_reach_shared_memory(dtype, warps):
         assert not re.search(r"st\.shared|stmatrix", first_loop(ptx))
 
 
+def test_weights_go_to_shared_memory_if_more_blocks_then_fit():
+    ptx = simulate(Attention(dtype="e5m2", length=128), 100)
+    assert (ptx.count("tcgen05.mma"), columns_of(ptx)) == (4, 128)
+
+
+def test_matrices_of_64_rows_share_columns():
+    assert columns_of(simulate(Attention(tile=(64, 32), dim=32, length=128), 100)) == 64
+
+
 @needs_ptxas
 @pytest.mark.parametrize(("chip", "family"), [(100, "kind::i8"), (103, "mma.sync")])
 def test_int8_has_no_tcgen05_form_on_sm_103(chip, family, tmp_path):
