@@ -107,8 +107,12 @@ static void follow(const tw_generator *g, const tw_block *block, pending *state)
                 a->barrier = line;
             a->is_done |= ends_products && !is_move(a->touch);
         }
-        if (stretch && stretch->offset >= TW_TENSOR_SPACE && !touch->is_late)
+        if (!stretch || stretch->offset < TW_TENSOR_SPACE)
+            continue;
+        if (!touch->is_late)
             order(g->c, line, state);
+        else if (is_move(touch))
+            add(g->c, state, (access){.touch = touch});
     }
     merge(g->c, state, &at_breaks);
 }

@@ -69,6 +69,8 @@ tw_reg *tw_tensor_base(tw_generator *g, const tw_tensor_tile *tensor)
    threads, but is waited for by other means than a barrier. */
 void tw_tensor_touch(tw_generator *g, const tw_tensor_tile *tensor, tw_tensor_use use)
 {
+    if (use == TW_TENSOR_STORE)
+        TW_PUSH(g->c, &g->tensor->stored, tensor->columns);
     bool is_move = use == TW_TENSOR_LOAD || use == TW_TENSOR_STORE;
     tw_code_touch(g->code, (tw_touch){.shared = tensor->columns,
                                       .writes = use == TW_TENSOR_STORE || use == TW_TENSOR_WRITE,
@@ -151,6 +153,14 @@ void tw_tensor_store(tw_generator *g, const tw_tensor_tile *tensor, const tw_til
 void tw_tensor_wait_for_stores(tw_generator *g)
 {
     tw_code_line(g->code, TW_LINE_EFFECT, "tcgen05.wait::st.sync.aligned");
+    /* A barrier between two stores did not order the first, which ends only here. */
+    tw_stretches *stored = &g->tensor->stored;
+    for (int i = 0; i < stored->count; i++)
+        tw_code_touch(g->code, (tw_touch){.shared = stored->items[i],
+                                          .writes = true,
+                                          .in_turn = true,
+                                          .is_late = true});
+    stored->count = 0;
 }
 
 void tw_tensor_memory_leave(tw_generator *g, tw_reg *condition)

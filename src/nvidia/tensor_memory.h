@@ -47,6 +47,7 @@ typedef struct tw_tensor_memory {
     tw_shared *slot; /* where the allocation's address is written */
     tw_reg *address;
     TW_LIST(tw_tensor_tile *) tiles;
+    tw_stretches stored;      /* since the last wait for stores */
     tw_shared all_products;   /* touched when all that were issued are done */
     const char *way_out;      /* the label for leaving early; NULL if nothing does */
     int64_t column_count;     /* that it allocates, once it is finished */

@@ -206,6 +206,17 @@ def loop_after_loop(x, out, count):
     tl.store(tile_at(out, 0), total)
 
 
+def a_barrier_between_two_stores(x, out, count):
+    first, second = tl.zeros((64, 64), tl.float32), tl.full((64, 64), 1, tl.float32)
+    for i in range(count):
+        second = second % 7 + tl.max(first, 1)[:, None] % 2
+        first = product(x, i, first)
+        for j in range(count):
+            first, second = product(x, j, first), product(x, j + 1, second)
+    tl.store(tile_at(out, 0), first)
+    tl.store(tile_at(out, 1), second)
+
+
 def until_done(x, out, count):
     total = tl.zeros((64, 64), tl.float32)
     while count > 0:
@@ -264,6 +275,7 @@ def with_other_engines(x, out, count):
         in_branches,
         beside_a_branch,
         loop_after_loop,
+        a_barrier_between_two_stores,
         until_done,
         computed_factors,
         sums_as_either_factor,
