@@ -88,7 +88,8 @@ TW_API tw_status tw_variant_text(const tw_variant *variant, const char *stage, c
 TW_API tw_status tw_variant_cubin(const tw_variant *variant, void **cubin, size_t *size);
 /* For a GPU's variant: "shared_bytes", "warps" or "stages", which ignore `device`; or "registers",
    "local_bytes" or "max_threads", for which it is loaded there; TW_CPU means the first GPU, or the
-   simulator if that is on. */
+   simulator if that is on. "warps" are those of a block: four more than num_warps if they are
+   specialised. */
 TW_API tw_status tw_variant_figure(tw_variant *variant, int device, const char *name,
                                    int64_t *value);
 

@@ -44,7 +44,8 @@ static int slot_bytes(const tw_pipeline *p)
 
 int tw_pipeline_bytes(const tw_pipeline *pipeline)
 {
-    return slot_bytes(pipeline) * pipeline->slots;
+    bool stays_in_use = pipeline->feed && !pipeline->feed->is_last_user;
+    return stays_in_use ? 0 : slot_bytes(pipeline) * pipeline->slots;
 }
 
 static tw_staged slot_of(tw_generator *g, const tw_pipeline *p, int load, tw_reg *slot)

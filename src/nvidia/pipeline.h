@@ -27,6 +27,7 @@ void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *pipeline, tw_reg *remain
 void tw_pipeline_finish(tw_generator *g, const tw_pipeline *pipeline);
 /* If the op is one of the pipeline's loads, binds its result. */
 bool tw_pipeline_supplies(tw_generator *g, const tw_pipeline *pipeline, const tw_op *op);
+/* The shared memory that is free again after the loop. */
 int tw_pipeline_bytes(const tw_pipeline *pipeline);
 
 /* control.c */

@@ -10,16 +10,29 @@ enum {
     MOST_OF_THREAD = 256,
     MOST_AT_LAUNCH = 248,
     OF_PRODUCER = 24,
+    BESIDE_INSTRUCTION = 32,
     BESIDE_SUMS = 40,
+    MOST_WGMMA_COLUMNS = 256,
     MOST_RESIDENT = 4,
     RESERVED_SHARED = 1 << 10 /* bytes that each block takes beyond its own */
 };
 
-/* For each thread: the sums of the largest product, and those of the loop body that has most. */
+/* The registers that a thread's share of the sums takes. */
 typedef struct {
-    int64_t largest;
-    int64_t together;
+    int64_t of_instruction; /* the widest wgmma */
+    int64_t of_product;     /* the largest by wgmma */
+    int64_t of_region;      /* all the products of the loop body that has most */
 } sums;
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
 
 static void measure_sums(const tw_generator *g, const tw_region *region, sums *found)
 {
@@ -29,12 +42,17 @@ static void measure_sums(const tw_generator *g, const tw_region *region, sums *f
             measure_sums(g, op->regions[i], found);
         if (op->code != TW_OP_DOT)
             continue;
-        int64_t own = tw_type_count(op->results[0]->type) >> g->thread_bits;
+        tw_type type = op->results[0]->type;
+        tw_layout layout = tw_layout_of_dot(g->layouts, op).result;
+        int64_t own = tw_layout_size(&layout);
         together += own;
-        if (tw_layouts_engine(g->layouts, op) == TW_DOT_WGMMA && own > found->largest)
-            found->largest = own;
+        if (tw_layouts_engine(g->layouts, op) != TW_DOT_WGMMA)
+            continue;
+        int64_t widest = smaller(type.shape[1], MOST_WGMMA_COLUMNS) / 2;
+        found->of_instruction = larger(found->of_instruction, smaller(own, widest));
+        found->of_product = larger(found->of_product, own);
     }
-    found->together = together > found->together ? together : found->together;
+    found->of_region = larger(found->of_region, together);
 }
 
 static int at_most(int count, int limit)
@@ -56,32 +74,41 @@ static int of_consumer(const tw_generator *g, int launch)
                    MOST_OF_THREAD);
 }
 
-/* wgmma's sums cannot be spilled. */
+/* ptxas must fit each instruction into the number at launch, and cannot spill wgmma's sums. */
+static bool can_assemble(const tw_generator *g, const sums *found, int launch)
+{
+    return launch >= found->of_instruction + BESIDE_INSTRUCTION &&
+           of_consumer(g, launch) >= found->of_product + BESIDE_SUMS;
+}
+
 bool tw_registers_suffice(const tw_generator *g, const tw_function *kernel)
 {
     sums found = {0};
     measure_sums(g, kernel->body, &found);
-    int launch = at_launch(g, 1);
-    return launch >= found.largest + BESIDE_SUMS;
+    return can_assemble(g, &found, at_launch(g, 1));
 }
 
 static int most_resident(const tw_generator *g, int64_t shared_bytes)
 {
     int64_t count = (g->request->shared_limit + RESERVED_SHARED) / (shared_bytes + RESERVED_SHARED);
-    if (g->tensor && TW_TENSOR_COLUMNS / g->tensor->column_count < count)
-        count = TW_TENSOR_COLUMNS / g->tensor->column_count;
-    return count < 1 ? 1 : count < MOST_RESIDENT ? (int)count : MOST_RESIDENT;
+    if (g->tensor)
+        count = smaller(count, TW_TENSOR_COLUMNS / g->tensor->column_count);
+    return (int)larger(smaller(count, MOST_RESIDENT), 1);
 }
 
-/* Another block is worth having only if the consumers keep room for their sums and half as much
- * again. */
+/* Another block is worth having only if the consumers keep room for half their sums again. */
+static bool is_ample(const tw_generator *g, const sums *found, int launch)
+{
+    return can_assemble(g, found, launch) &&
+           of_consumer(g, launch) >= found->of_region * 3 / 2 + BESIDE_SUMS;
+}
+
 void tw_registers_share(tw_generator *g, const tw_function *kernel, int64_t shared_bytes)
 {
     sums found = {0};
     measure_sums(g, kernel->body, &found);
     int resident = most_resident(g, shared_bytes);
-    while (resident > 1 &&
-           of_consumer(g, at_launch(g, resident)) < found.together * 3 / 2 + BESIDE_SUMS)
+    while (resident > 1 && !is_ample(g, &found, at_launch(g, resident)))
         resident--;
     tw_roles *roles = g->roles;
     roles->launch_registers = at_launch(g, resident);

@@ -228,6 +228,8 @@ class CompiledKernel:
         target = target_of_chip(chip) if chip else self._target or GPUTarget("cpu", "", 32)
         fields = vars(make_backend(target).parse_options(self._options))
         shared = self._init_handles().figure("shared_bytes") if chip else 1
+        if chip:  # as in Triton, it counts a producer's warps too
+            fields = {**fields, "num_warps": self._init_handles().figure("warps")}
         return _Metadata(
             **{**fields, "name": self.name, "hash": self.hash}, target=target, shared=shared
         )
