@@ -57,11 +57,6 @@ def is_absent(ours: str, theirs: str) -> bool:
     return ours == "-"
 
 
-def is_same_kind(ours: str, theirs: str) -> bool:
-    """Triton 3.5.1 has no block-scaled `mma.sync`, and widens such factors to bf16."""
-    return ours == theirs or (".mxf" in ours and theirs == "m16n8k16.bf16")
-
-
 # Each column, and the goal that our figure meets beside Triton's.
 COLUMNS: dict[str, Goal | None] = {
     "mma kind": is_same_family,
@@ -81,6 +76,7 @@ BASELINE_GOALS = {"mma count", "shared bytes", "global sectors", "shared passes"
 # Each family of matrix instructions, with the type of its operands.
 MATRIX_INSTRUCTIONS = (
     r"\bmma\.sync\.aligned\.(\w+)\.row\.col\.(?:satfinite\.)?[fs]\d+\.(\w+)",
+    r"\bmma\.sync\.aligned\.(\w+)\.row\.col\.kind::(\w+)",
     r"\b(wgmma)\.mma_async\.sync\.aligned\.\w+\.(?:satfinite\.)?\w+\.(\w+)",
     r"\b(tcgen05)\.mma\S*\.kind::(\w+)",
 )
@@ -280,7 +276,8 @@ def main() -> int:
     for chip in options.chips:
         patterns = options.names or (known if chip == BASELINE else others)
         names = [name for name in known if any(fnmatch.fnmatch(name, p) for p in patterns)]
-        misses += compare(chip, names, options)
+        names = [name for name in names if chip in SCALING_CHIPS or not name.startswith("scaled_")]
+        misses += compare(chip, names, options) if names else 0
     print(f"Simulated and assembled, not run on a GPU. Goals missed: {misses}.")
     return 1 if misses else 0
 

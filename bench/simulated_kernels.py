@@ -153,7 +153,9 @@ def simulate(name: str, chip: int, scale: str, waived: str = "", seed: int = 0) 
     def run(launch: Any) -> None:
         found.update(ptx=launch.ptx, name=launch.name, threads=launch.threads, shared=launch.shared)
         simulator = TilewrightsSimulator() if IS_OURS else Simulator(f"sm_{chip}")
-        simulator.configure(waived, seed)
+        # Triton copies the next scales over those that a product in flight is using.
+        copies_scales = not IS_OURS and "tcgen05.cp" in launch.ptx
+        simulator.configure(waived + ",tensor-pipeline" * copies_scales, seed)
         found.update(launch.run(simulator))
 
     inputs = make_inputs(name, scale)

@@ -28,6 +28,7 @@ typedef struct tw_cuda_fault {
 enum {
     TW_MAP_BYTES = 128,
     TW_MAP_ALIGNMENT = 16, /* of a tensor's address and strides, and of a box's first column */
+    TW_SPREAD_BOX_BYTES = 64, /* a TW_MAP_SPREAD's rows and first columns are multiples of this */
     TW_MAX_MAP_RANK = 5,
     TW_MAX_MAP_STEPS = 48,
     TW_MAX_HOST_MAPS = 16
@@ -54,7 +55,10 @@ typedef enum tw_map_type {
     TW_MAP_I64,
     TW_MAP_F16,
     TW_MAP_F32,
-    TW_MAP_BF16 = 10
+    TW_MAP_BF16 = 10,
+    /* A tensor of bytes, each eight of which take the first half of 16 in shared memory. The
+       hardware counts its rows' lengths, boxes and coordinates in halves of bytes. */
+    TW_MAP_SPREAD = 14
 } tw_map_type;
 
 typedef enum tw_map_action {

@@ -4,6 +4,7 @@
 #include "nvidia/coalesce.h"
 #include "nvidia/factors.h"
 #include "nvidia/scaled.h"
+#include "nvidia/tma.h"
 #include "pass/alias.h"
 
 #include <string.h>
@@ -165,7 +166,7 @@ static tw_layout reader_of(const finder *f, const tw_op *dot, int side, const tw
 /* The copy engine decides its arrangement. A map that each trip builds has one place only. */
 static bool plan_boxes(const finder *f, const tw_op *load, tw_early_load *early)
 {
-    *early = (tw_early_load){.op = load, .arrangement = tw_box_plan_make(load).arrangement};
+    *early = (tw_early_load){.op = load, .arrangement = tw_gen_box_plan(f->g, load).arrangement};
     int side = 0;
     const tw_op *dot = product_of(load, &side, &(tw_view){0});
     if (dot && tw_engine_reads_shared(tw_layouts_engine(f->g->layouts, dot))) {

@@ -7,6 +7,7 @@
 #include "nvidia/swizzle.h"
 
 enum {
+    TW_SPREAD_RUN_BITS = 3,
     TW_ATOM_LINES = 8 /* the pattern repeats after so many, and must start at such a boundary */
 };
 
@@ -16,5 +17,7 @@ int tw_canonical_line_bytes(const tw_bit_list *along, int element_bytes);
    the others. Both start with the lowest. */
 tw_arrangement tw_canonical_arrangement(const tw_bit_list *along, const tw_bit_list *across,
                                         int element_bytes);
+/* For bytes of which each eight take the first half of 16: see tw_scaled_is_spread. */
+tw_arrangement tw_canonical_spread(const tw_bit_list *along, const tw_bit_list *across);
 
 #endif

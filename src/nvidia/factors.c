@@ -11,10 +11,7 @@ enum {
     FIELD_BITS = 14,
     LEADING_OFFSET_AT = 16,
     STRIDE_OFFSET_AT = 32,
-    ATOM_BITS = 3,
-    /* Spread codes fill the first half of each 16 bytes. No tile of them has this index bit. */
-    SPREAD_RUN_BITS = 3,
-    GAP_BIT = TW_INDEX_BITS - 1
+    ATOM_BITS = 3
 };
 
 tw_factor tw_factor_of(const tw_op *dot, const tw_dot_plan *plan, int side)
@@ -42,22 +39,10 @@ static void add_some(tw_bit_list *order, const tw_bit_list *bits, int count)
         tw_bit_list_add(order, bits->bits[i]);
 }
 
-static tw_arrangement spread_arrangement(const tw_factor *f)
-{
-    tw_bit_list run = {0};
-    add_some(&run, &f->terms, SPREAD_RUN_BITS);
-    tw_bit_list along = run;
-    tw_bit_list_add(&along, 1U << GAP_BIT);
-    add_some(&along, &f->terms, f->terms.count);
-    tw_arrangement arrangement = tw_canonical_arrangement(&along, &f->rows, f->element_bytes);
-    arrangement.run = run;
-    return arrangement;
-}
-
 tw_arrangement tw_factor_arrangement(const tw_factor *f, bool is_transposed)
 {
     if (f->is_spread)
-        return spread_arrangement(f);
+        return tw_canonical_spread(&f->terms, &f->rows);
     return is_transposed ? tw_canonical_arrangement(&f->rows, &f->terms, f->element_bytes)
                          : tw_canonical_arrangement(&f->terms, &f->rows, f->element_bytes);
 }
@@ -99,7 +84,7 @@ tw_layout tw_factor_spread_layout(const tw_factor *f, int thread_bits)
     tw_bit_list order = {0};
     add_some(&order, &f->terms, f->terms.count);
     add_some(&order, &f->rows, f->rows.count);
-    return tw_layout_blocked(&order, SPREAD_RUN_BITS, thread_bits);
+    return tw_layout_blocked(&order, TW_SPREAD_RUN_BITS, thread_bits);
 }
 
 /* A block is a word of rows by a vector of terms, or by fewer if there are threads to spare. */

@@ -234,7 +234,7 @@ tw_map_handle tw_gen_map_of(tw_generator *g, const tw_op *op)
             (!known->block || tw_code_sees(g->code, known->block)))
             return *known;
     }
-    tw_map_recipe recipe = tw_box_plan_make(op).recipe;
+    tw_map_recipe recipe = tw_gen_box_plan(g, op).recipe;
     tw_block *current = g->code->block;
     tw_map_handle map = recipe.step_count ? pass_map(g, op, &recipe) : build_map(g, op, &recipe);
     g->code->block = current;

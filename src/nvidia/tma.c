@@ -34,13 +34,26 @@ static tw_reg *coordinate_of(tw_generator *g, const tw_op *op, int axis)
     return source ? own : tw_gen_cast(g, own, TW_I64, TW_I32);
 }
 
-static tw_reg *is_aligned(tw_generator *g, const tw_value *count, tw_dtype dtype)
+static tw_reg *is_multiple(tw_generator *g, const tw_value *count, uint32_t unit)
 {
-    uint32_t unit = TW_MAP_ALIGNMENT / (uint32_t)tw_dtype_size(dtype);
     if (g->facts.sure[count->id].zero_bits >= tw_bit_position(unit))
         return tw_code_truth(g->code, true);
     tw_reg *rest = tw_code_and(g->code, tw_gen_scalar(g, count), wide(g, unit - 1));
     return tw_code_compare(g->code, TW_OP_EQ, false, rest, wide(g, 0));
+}
+
+static tw_reg *is_aligned(tw_generator *g, const tw_value *count, tw_dtype dtype)
+{
+    return is_multiple(g, count, TW_MAP_ALIGNMENT / (uint32_t)tw_dtype_size(dtype));
+}
+
+/* Its coordinate is doubled. */
+static tw_reg *can_start_spread_box(tw_generator *g, const tw_op *op)
+{
+    const tw_value *offset = tw_block_axis(op, 1, TW_AXIS_OFFSET);
+    tw_reg *is_low = tw_code_compare(g->code, TW_OP_LE, false, coordinate_of(g, op, 1),
+                                     tw_code_word(g->code, INT32_MAX / 4));
+    return tw_code_and(g->code, is_multiple(g, offset, TW_SPREAD_BOX_BYTES), is_low);
 }
 
 /* Coordinates have 32 bits, and a store's may not be negative. */
@@ -82,12 +95,14 @@ static tw_reg *suits_engine(tw_generator *g, const tw_op *op)
 {
     tw_code *code = g->code;
     tw_type type = tw_block_type(op);
-    tw_box_plan plan = tw_box_plan_make(op);
+    tw_box_plan plan = tw_gen_box_plan(g, op);
     tw_reg *suits = tw_gen_map_of(g, op).is_usable;
     suits = tw_code_and(
         code, suits, is_aligned(g, tw_block_axis(op, type.rank - 1, TW_AXIS_OFFSET), type.dtype));
     for (int axis = 0; axis < type.rank; axis++)
         suits = tw_code_and(code, suits, is_in_range(g, op, &plan, axis));
+    if (plan.recipe.type == TW_MAP_SPREAD)
+        suits = tw_code_and(code, suits, can_start_spread_box(g, op));
     if (op->code != TW_OP_BLOCK_LOAD)
         return tw_code_and(code, suits, cannot_overrun(g, op));
     tw_reg *padding = tw_gen_scalar(g, op->operands[TW_BLOCK_VALUE]);
@@ -112,12 +127,15 @@ static void copy_boxes(tw_generator *g, const tw_op *op, const tw_staged *staged
     bool names_cluster = g->request->chip->features & TW_CHIP_TMA_CLUSTER_LOADS;
     tw_gen_use(g, TW_CHIP_TMA);
     code->loc = op->loc;
-    TW_EACH_INDEX (index, tw_box_plan_make(op).cuts) {
+    tw_box_plan plan = tw_gen_box_plan(g, op);
+    TW_EACH_INDEX (index, plan.cuts) {
         tw_reg *corner[TW_MAX_MAP_RANK];
         for (int axis = 0; axis < type.rank; axis++)
             corner[type.rank - 1 - axis] =
                 tw_code_add(code, coordinate_of(g, op, axis),
                             tw_code_word(code, tw_bits_gather(index, tw_axis_mask(type, axis))));
+        if (plan.recipe.type == TW_MAP_SPREAD)
+            corner[0] = tw_code_add(code, corner[0], corner[0]);
         int offset = (int)tw_arrangement_offset(&staged->arrangement, index);
         if (mbarrier)
             tw_code_line(code, TW_LINE_EFFECT,
@@ -232,7 +250,7 @@ static bool may_put_off_wait(const tw_generator *g, const tw_op *load)
 void tw_gen_block_load(tw_generator *g, const tw_op *op)
 {
     tw_code *code = g->code;
-    tw_box_plan plan = tw_box_plan_make(op);
+    tw_box_plan plan = tw_gen_box_plan(g, op);
     tw_box_load load = {op, tw_staged_new(g, &plan.arrangement)};
     tw_awaited own = {tw_box_ring_new(g, 1, NULL), load.staged.shared};
     tw_gen_claim_for_load(g, op, load.staged.shared);
@@ -297,7 +315,7 @@ void tw_gen_block_store(tw_generator *g, const tw_op *op)
     tile = tw_tile_part(g, &tile, &layout, 0);
     if (tw_block_lists_rows(op))
         tw_gen_rows_of(g, op);
-    tw_box_plan plan = tw_box_plan_make(op);
+    tw_box_plan plan = tw_gen_box_plan(g, op);
     tw_staged staged = tw_staged_new(g, &plan.arrangement);
     tw_staged_store(g, &staged, &tile, value->type.dtype);
     /* An earlier store has had until now to land. */

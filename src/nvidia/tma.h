@@ -41,6 +41,11 @@ typedef struct tw_box_load {
     tw_staged staged;
 } tw_box_load;
 
+/* spread_boxes.c */
+
+/* As tw_box_plan_make, but a tile that tcgen05 reads as a spread factor arrives as one. */
+tw_box_plan tw_gen_box_plan(const tw_generator *g, const tw_op *op);
+
 /* tensor_maps.c */
 
 /* Passes the op's map as a parameter, or builds it ahead of the loops that leave it as it is. */

@@ -135,6 +135,18 @@ def test_a_product_that_crowds_tensor_memory(tile, kind):
     assert kind_of(simulate(case, 100)) == kind
 
 
+@pytest.mark.parametrize(
+    ("formats", "depth", "terms"),
+    [(("e2m1", "e4m3"), 256, 768), (("e5m2", "e2m1"), 128, 160)],
+    ids=["in whole boxes", "in rows that no map can describe"],
+)
+def test_the_copy_engine_spreads_fp4_beside_fp8(formats, depth, terms):
+    case = ScaledMatmul(size=(128, 16, terms), tile=(128, 16, depth), formats=formats, access="host")
+    ptx = simulate(case, 100)
+    assert kind_of(ptx) == "mxf8f6f4"
+    assert "st.shared.v2" not in ptx
+
+
 @needs_ptxas
 @pytest.mark.big
 @pytest.mark.parametrize("chip", [100, 103, 110, 120, 121])

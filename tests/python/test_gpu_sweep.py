@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import triton.language as tl
 
+from beside_triton import SCALING_CHIPS
 from matrix_kernels import CASES
 from matrix_sweep import CHIPS, case_of, compile_case, simulate
 from ptx_support import assemble, needs_ptxas
@@ -32,7 +33,7 @@ def test_a_random_case(seed, chip):
     [
         pytest.param(seed, chip, marks=() if seed // 4 == place else pytest.mark.big)
         for seed in range(SEEDS // 2)
-        for place, chip in enumerate((100, 103, 120, 121))
+        for place, chip in enumerate(SCALING_CHIPS)
     ],
 )
 def test_a_random_block_scaled_case(seed, chip):

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from beside_triton import SCALING_CHIPS
 from matrix_kernels import CASES, Attention
 from matrix_sweep import CHIPS, compile_case
 from simulated_kernels import check, launch_case, make_inputs
@@ -154,6 +155,7 @@ QUICK = {
         pytest.param(chip, name, marks=() if (chip, name) in QUICK else pytest.mark.big)
         for chip in CHIPS
         for name in CASES
+        if chip in SCALING_CHIPS or not name.startswith("scaled_")
     ],
 )
 def test_deleting_any_one_is_noticed_on_later_chips(chip, name):

@@ -94,6 +94,7 @@ _Static_assert(sizeof(tw_cu_uuid) == 16 && sizeof(tw_cu_shared) == 64 &&
     X(STREAM_NON_BLOCKING,  CU_STREAM_NON_BLOCKING,                                1)              \
     X(EVENT_UNTIMED,        CU_EVENT_DISABLE_TIMING,                               2)              \
     X(MAP_BF16,             CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,                      9)              \
+    X(MAP_SPREAD,           CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN16B,                 14)             \
     X(MAP_FETCH_128,        CU_TENSOR_MAP_L2_PROMOTION_L2_128B,                    2)              \
     X(NOT_CAPTURING,        CU_STREAM_CAPTURE_STATUS_NONE,                         0)              \
     X(CAPTURE_RELAXED,      CU_STREAM_CAPTURE_MODE_RELAXED,                        2)

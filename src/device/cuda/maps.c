@@ -47,18 +47,21 @@ static bool encode(const tw_cuda_api *api, const tw_map_recipe *recipe, const ui
     evaluate(recipe, arguments, fields);
     uint64_t lengths[TW_MAX_MAP_RANK] = {0};
     uint64_t strides[TW_MAX_MAP_RANK] = {0};
-    bool fits = fields[0] % TW_MAP_ALIGNMENT == 0;
+    bool is_spread = recipe->type == TW_MAP_SPREAD;
+    uint64_t alignment = is_spread ? 2 * TW_MAP_ALIGNMENT : TW_MAP_ALIGNMENT;
+    bool fits = (uint64_t)fields[0] % alignment == 0 &&
+                (!is_spread || (fields[1] > 0 && fields[1] % TW_SPREAD_BOX_BYTES == 0));
     for (uint32_t axis = 0; axis < recipe->rank; axis++) {
-        lengths[axis] = (uint64_t)fields[1 + axis];
+        lengths[axis] = (uint64_t)fields[1 + axis] << (is_spread && !axis);
         fits &= lengths[axis] - 1 < UINT32_MAX;
         if (!axis)
             continue;
         uint64_t stride = (uint64_t)fields[recipe->rank + axis];
         strides[axis - 1] = stride * recipe->element_bytes;
         fits &= stride < TW_MAP_STRIDE_LIMIT / recipe->element_bytes &&
-                strides[axis - 1] % TW_MAP_ALIGNMENT == 0;
+                strides[axis - 1] % alignment == 0;
     }
-    unsigned type = recipe->type == TW_MAP_BF16 ? TW_CU_MAP_BF16 : recipe->type;
+    unsigned type = recipe->type == TW_MAP_BF16 ? TW_CU_MAP_BF16 : is_spread ? TW_CU_MAP_SPREAD : recipe->type;
     return fits && TW_CUDA_TRY(api, map_encode, map, type, recipe->rank,
                                (void *)(uintptr_t)fields[0], lengths, strides, recipe->box, steps,
                                0, recipe->swizzle, TW_CU_MAP_FETCH_128, 0) == TW_CU_SUCCESS;

@@ -29,11 +29,11 @@ def as_e2m1(x):
 @triton.jit
 def scaled_product(x, y, total, first_term, FORM: tl.constexpr):
     x_scales = scales(first_term, x.shape[0], x.shape[1], FORM)
-    y_scales = scales(first_term, y.shape[1], y.shape[0], FORM)
+    y_scales = scales(first_term, y.shape[1], x.shape[1], FORM)
     if FORM == "mxfp8":
         return tl.dot_scaled(x, x_scales, "e4m3", y, y_scales, "e4m3", total)
     elif FORM == "mixed":
-        return tl.dot_scaled(x, x_scales, "e4m3", as_e2m1(y.T).T, y_scales, "e2m1", total)
+        return tl.dot_scaled(x, x_scales, "e4m3", y, y_scales, "e2m1", total)
     else:
         return tl.dot_scaled(as_e2m1(x), x_scales, "e2m1", as_e2m1(y.T).T, y_scales, "e2m1", total)
 
@@ -69,13 +69,18 @@ def self_check(
             right = tl.make_tensor_descriptor(b, [depth, N], [N, 1], [STEP, N])
     element: tl.constexpr = c.dtype.element_ty if by_pointers else result.dtype
     total = tl.zeros((M, N), tl.int32 if element == tl.int32 else tl.float32)
+    if FORM == "mixed":  # the right factor lies in memory as pairs of e2m1
+        pairs = b.to(tl.pointer_type(tl.uint8))
+        right = tl.make_tensor_descriptor(pairs, [N, depth // 2], [depth // 2, 1], [N, STEP // 2])
     if FORM == "kept":  # as attention's queries are
         kept = tl.load(a + rows[:, None] * depth + terms[None, :])
 
     for k in tl.range(0, depth, STEP, warp_specialize=FORM == "specialised"):
         if by_pointers:
             x = kept if FORM == "kept" else tl.load(a + rows[:, None] * depth + k + terms[None, :])
-            if TRANSPOSED:
+            if FORM == "mixed":
+                y = right.load([0, k // 2]).T
+            elif TRANSPOSED:
                 y = tl.load(b + columns[None, :] * depth + k + terms[:, None])
             else:
                 y = tl.load(b + (k + terms[:, None]) * N + columns[None, :])

@@ -93,6 +93,15 @@ static void put(char *array, tw_dtype dtype, int index, int value)
     memcpy(array + (size_t)index * tw_dtype_size(dtype), &bits, tw_dtype_size(dtype));
 }
 
+/* Two to a byte. */
+static void fill_e2m1(uint8_t *codes)
+{
+    static const uint8_t from_minus_3[] = {0xD, 0xC, 0xA, 0x0, 0x2, 0x4, 0x5};
+    for (int i = 0; i < SIDE * DEPTH; i += 2)
+        codes[i / 2] = (uint8_t)(from_minus_3[3 + factor_at(1, i / DEPTH, i % DEPTH)] |
+                                 from_minus_3[3 + factor_at(1, i / DEPTH, i % DEPTH + 1)] << 4);
+}
+
 static void fill(const trial *t, char *memory)
 {
     memset(memory, UNWRITTEN, ALL_BYTES);
@@ -104,6 +113,8 @@ static void fill(const trial *t, char *memory)
                 factor_at(1, line, term));
         }
     }
+    if (strcmp(t->form, "mixed") == 0)
+        fill_e2m1((uint8_t *)memory + OPERAND_BYTES);
 }
 
 static int scale_at(const trial *t, int line, int term)
