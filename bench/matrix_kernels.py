@@ -308,6 +308,7 @@ class ScaledMatmul(MatrixCase):
     group: int = 32  # terms for each scale, which is e8m0; or 16, and e4m3
     b_transposed: bool = True
     has_negative_scales: bool = False
+    holds_bytes: bool = False  # fp8 comes as uint8
 
     def has_tiled_scales(self):
         """Each 512 bytes then hold four scales of 128 lines, and come by a descriptor."""
@@ -323,6 +324,7 @@ class ScaledMatmul(MatrixCase):
             codes = (codes[:, 0::2] | codes[:, 1::2] << 4).byte()
         else:
             codes = values.to(DTYPES[format])
+            codes = codes.view(torch.uint8) if self.holds_bytes else codes
         exponents = torch.randint(-1, 2, (lines, depth // self.group))
         factors = 2.0**exponents
         if self.has_negative_scales:

@@ -27,7 +27,7 @@ typedef struct tw_cuda_fault {
 
 enum {
     TW_MAP_BYTES = 128,
-    TW_MAP_ALIGNMENT = 16, /* of a tensor's address and strides, and of a box's first column */
+    TW_MAP_ALIGNMENT = 16,    /* of a tensor's address and strides, and of a box's first column */
     TW_SPREAD_BOX_BYTES = 64, /* a TW_MAP_SPREAD's rows and first columns are multiples of this */
     TW_MAX_MAP_RANK = 5,
     TW_MAX_MAP_STEPS = 48,

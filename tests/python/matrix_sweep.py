@@ -80,6 +80,7 @@ def draw_scaled(draw, raggedness, **common):
         group=group,
         b_transposed=draw.random() < 0.7,
         has_negative_scales=group == 16 and draw.random() < 0.5,
+        holds_bytes=draw.random() < 0.3,
         **common,
     )
 

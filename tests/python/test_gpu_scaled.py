@@ -141,7 +141,9 @@ def test_a_product_that_crowds_tensor_memory(tile, kind):
     ids=["in whole boxes", "in rows that no map can describe"],
 )
 def test_the_copy_engine_spreads_fp4_beside_fp8(formats, depth, terms):
-    case = ScaledMatmul(size=(128, 16, terms), tile=(128, 16, depth), formats=formats, access="host")
+    case = ScaledMatmul(
+        size=(128, 16, terms), tile=(128, 16, depth), formats=formats, access="host"
+    )
     ptx = simulate(case, 100)
     assert kind_of(ptx) == "mxf8f6f4"
     assert "st.shared.v2" not in ptx

@@ -61,7 +61,9 @@ static bool encode(const tw_cuda_api *api, const tw_map_recipe *recipe, const ui
         fits &= stride < TW_MAP_STRIDE_LIMIT / recipe->element_bytes &&
                 strides[axis - 1] % alignment == 0;
     }
-    unsigned type = recipe->type == TW_MAP_BF16 ? TW_CU_MAP_BF16 : is_spread ? TW_CU_MAP_SPREAD : recipe->type;
+    unsigned type = recipe->type == TW_MAP_BF16 ? TW_CU_MAP_BF16
+                    : is_spread                 ? TW_CU_MAP_SPREAD
+                                                : recipe->type;
     return fits && TW_CUDA_TRY(api, map_encode, map, type, recipe->rank,
                                (void *)(uintptr_t)fields[0], lengths, strides, recipe->box, steps,
                                0, recipe->swizzle, TW_CU_MAP_FETCH_128, 0) == TW_CU_SUCCESS;
