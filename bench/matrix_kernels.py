@@ -465,6 +465,7 @@ CASES = {
         for access in ("pointers", "host")
     },
     "matmul_f16_device_specialised": typical_matmul("f16", "device", specialise=True),
+    "scaled_mxfp8_specialised": ScaledMatmul(access="host", specialise=True),
     **{f"attention_{t}_pointers": Attention(dtype=t) for t in ("f16", "bf16")},
     **{f"attention_{t}_host": Attention(dtype=t, access="host") for t in ("f16", "e5m2")},
     "attention_f16_device": Attention(access="device"),

@@ -55,6 +55,7 @@ typedef struct tw_tensor_memory {
 
     tw_stretches in_use; /* by products that may not be done */
     bool is_behind;      /* those of the trip before may not be done either */
+    bool reuses_columns; /* the next trip overwrites what those of the trip before read */
     bool must_finish;    /* before the trip ends, since the next may overwrite their factors */
     bool is_fed; /* a producer refills the loop's slots, so no trip waits for the one before */
     tw_completion relay; /* of the loop that is being emitted, if it has one */

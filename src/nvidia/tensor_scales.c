@@ -110,6 +110,7 @@ static void take_columns(tw_generator *g, tw_tensor_scales *scales, int count)
         tw_products_vacate(g, scales->tensor);
         return;
     }
+    g->tensor->reuses_columns = true;
     tw_reg *next_half = tw_gen_lasting_variable(g, tw_code_word(code, 0));
     tw_reg *half = tw_code_variable(code, next_half);
     tw_code_move(code, next_half, tw_code_xor(code, half, tw_code_word(code, (uint32_t)count)));
@@ -117,7 +118,7 @@ static void take_columns(tw_generator *g, tw_tensor_scales *scales, int count)
 }
 
 /* The copy engine refills their slots at the end of the trip. With its fence here, the barrier that
-   the product needs anyway serves it too. */
+   the product needs anyway serves it too. A fed loop's warps release slots by themselves. */
 static void release_slots(tw_generator *g, const tw_op *dot)
 {
     bool has_slots = false;
@@ -126,7 +127,7 @@ static void release_slots(tw_generator *g, const tw_op *dot)
         const tw_staged *staged = g->holdings[source->id].staged;
         has_slots |= staged && staged->in_turn && tw_op_is_block(source->op);
     }
-    if (has_slots && g->flights && g->flights->outlasting)
+    if (has_slots && g->flights && g->flights->outlasting && !g->tensor->is_fed)
         tw_code_proxy_fence(g->code);
 }
 

@@ -96,7 +96,9 @@ void tw_products_end_trip(tw_generator *g, bool may_go_on)
     tw_tensor_memory *m = g->tensor;
     if (!may_go_on || m->must_finish)
         tw_products_finish(g);
-    if (!m->is_behind || m->is_fed)
+    bool needs_relay = m->is_behind && (!m->is_fed || m->reuses_columns);
+    m->reuses_columns = false;
+    if (!needs_relay)
         return;
     m->relay = new_completion(g, 2);
     await(g, &m->relay, previous(g, commit(g, &m->relay)));

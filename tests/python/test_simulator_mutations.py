@@ -144,7 +144,7 @@ QUICK = {
     (90, "attention_f16_host"),
     (100, "matmul_f16_host"),
     (103, "attention_f16_pointers"),
-    (103, "scaled_mxfp4_host"),
+    (103, "scaled_mxfp8_specialised"),
     (121, "matmul_f16_device"),
 }
 
