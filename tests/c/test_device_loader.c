@@ -209,7 +209,7 @@ static void damaged_objects_are_never_read_out_of_bounds(void **state)
 }
 
 static const tw_image_parameter parameters[] = {{true, false}, {false, false}, {true, true}};
-static const tw_image sample = {"sample", parameters, 3, UINT64_C(5) << 32, 77, true,
+static const tw_image sample = {"sample", parameters, 3, UINT64_C(5) << 32, 77, true, false,
                                 false,    "code",     5};
 
 static void an_image_survives_a_round_trip(void **state)

@@ -8,7 +8,7 @@
 static tw_status run(const void *object, size_t size, const uint64_t *argument)
 {
     const tw_image_parameter parameter = {true, true};
-    tw_image image = {"square", &parameter, 1, 64, 1000000, false, false, object, size};
+    tw_image image = {"square", &parameter, 1, 64, 1000000, false, false, false, object, size};
     void *blob = NULL;
     size_t blob_size = 0;
     tw_program *program = NULL;
