@@ -20,7 +20,8 @@ const tw_path tw_paths[TW_PATH_COUNT] = {
     [TW_PATH_TCGEN05] = {"tcgen05", TW_CHIP_TCGEN05 | TW_CHIP_TCGEN05_INT8, TW_CHIP_MMA},
     [TW_PATH_TMA] = {"tma", COPIES, PRODUCTS},
     [TW_PATH_SCALED] = {"block-scaling", TW_CHIP_ANY_SCALED, PRODUCTS | COPIES},
-    [TW_PATH_STMATRIX] = {"stmatrix", TW_CHIP_STMATRIX, PRODUCTS | COPIES},
+    /* It stores sums from registers, which tcgen05's are not in the form for. */
+    [TW_PATH_STMATRIX] = {"stmatrix", TW_CHIP_STMATRIX, TW_CHIP_MMA | TW_CHIP_WGMMA | COPIES},
     [TW_PATH_GATHER] = {"tma-gather", TW_CHIP_TMA_GATHER | TW_CHIP_TMA_SCATTER, PRODUCTS | COPIES},
     [TW_PATH_SPECIALISE] = {"warp-specialisation", TW_CHIP_SETMAXNREG, PRODUCTS | COPIES},
 };

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from matrix_kernels import CASES
-from matrix_sweep import compile_case
 from nvidia_support import compile_for, stand_in_driver
 from snippets import kernel_of
 
@@ -180,19 +178,13 @@ def test_doctor_shows_the_checks_and_the_switch(run):
     assert "as TILEWRIGHT_PORTABLE=1 asks" in faulty
 
 
-@pytest.mark.parametrize("chip", [90, 100, 121])
-def test_every_path_that_kernels_take_is_taken_by_its_check(run, chip):
-    signs = {
-        "mma.sync": "mma",
-        "wgmma.mma_async": "wgmma",
-        "tcgen05.mma": "tcgen05",
-        "stmatrix": "stmatrix",
-        "cp.async.bulk": "tma",
-        "setmaxnreg": "warp-specialisation",
-    }
-    names = ("matmul_f16_pointers", "matmul_f16_specialised", "attention_f16_host")
-    code = "".join(compile_case(CASES[name], chip)[0].ptx for name in names)
-    taken = {path for sign, path in signs.items() if sign in code}
+@pytest.mark.parametrize(
+    "chip", [90, 100, 121, *(pytest.param(n, marks=pytest.mark.big) for n in (103, 110, 120))]
+)
+def test_every_path_of_a_chip_passes_its_check(run, chip):
+    own = {90: {"wgmma"}, 120: set(), 121: set()}.get(chip, {"tcgen05"})
+    blackwells = set() if chip == 90 else {"block-scaling", "tma-gather"}
+    common = {"mma", "mma-fp8", "tma", "stmatrix", "warp-specialisation"}
     findings = run("doctor", chips=f"sm_{chip}").stdout
-    assert taken and taken <= set(re.findall(r"(\S+) passed its self-check", findings))
-    assert not re.search("failed its|could not be checked", findings), findings
+    assert set(re.findall(r"(\S+) passed its self-check", findings)) == own | blackwells | common
+    assert not re.search("failed its|could not be checked|not used by", findings), findings
