@@ -284,4 +284,6 @@ class TensorMap:
             (ctypes.c_uint32 * rank)(*[1] * rank),
             *(0, self.swizzle, L2_PROMOTION_128_BYTES, int(self.pads_with_nan)),
         )
+        # NVIDIA's remedy for its driver's maps of small tensors, as later Tritons apply it.
+        ctypes.c_uint64.from_buffer(encoded, 8).value &= ~(1 << 21)
         return encoded

@@ -404,3 +404,11 @@ def test_ptxas_needs_no_call_to_the_driver(simulated, chip, tmp_path):
     process = assemble(ptx, tmp_path, f"{chip}a", "-v")
     assert process.returncode == 0 and "Performance" not in process.stderr, process.stderr
     assert b"__cuda_syscall" not in (tmp_path / "k.cubin").read_bytes()
+
+
+@pytest.mark.parametrize("chip", ["sm_100", "sm_121"])
+@pytest.mark.parametrize("rows", [8, 511, 512, 513])
+def test_maps_of_small_tensors_with_gaps_do_not_fault(simulated, chip, rows):
+    source, target = counting(rows, 64)[:, :32], torch.zeros(rows, 64)[:, :48]
+    _, copied = move(simulated, chip, source, target, (8, 32), (rows - 8, 0), (0, 0))
+    assert copied

@@ -5,6 +5,12 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+enum {
+    SMALL_TENSOR_BYTES = 128 << 10,
+    FAULTY_WORD = 1,
+    FAULTY_BIT = 21
+};
+
 static int64_t combine(tw_map_action action, int64_t x, int64_t y)
 {
     if (action == TW_MAP_DIVIDE)
@@ -38,6 +44,18 @@ static void evaluate(const tw_map_recipe *recipe, const uint64_t *arguments, int
     }
 }
 
+/* Drivers set a bit with which Blackwell faults now and then on a small tensor that is not dense.
+   Clearing it is NVIDIA's own remedy. Drivers that name CUDA 13.3 are reported to need it still. */
+static void mend(tw_cu_map *map, const tw_map_recipe *recipe, const int64_t *lengths,
+                 const uint64_t *strides)
+{
+    double span = (double)lengths[0] * recipe->element_bytes;
+    for (uint32_t axis = 1; axis < recipe->rank; axis++)
+        span += (double)(lengths[axis] - 1) * (double)strides[axis - 1];
+    if (span < SMALL_TENSOR_BYTES)
+        map->opaque[FAULTY_WORD] &= ~(UINT64_C(1) << FAULTY_BIT);
+}
+
 /* False for a tensor that no map can describe. */
 static bool encode(const tw_cuda_api *api, const tw_map_recipe *recipe, const uint64_t *arguments,
                    tw_cu_map *map)
@@ -64,9 +82,12 @@ static bool encode(const tw_cuda_api *api, const tw_map_recipe *recipe, const ui
     unsigned type = recipe->type == TW_MAP_BF16 ? TW_CU_MAP_BF16
                     : is_spread                 ? TW_CU_MAP_SPREAD
                                                 : recipe->type;
-    return fits && TW_CUDA_TRY(api, map_encode, map, type, recipe->rank,
-                               (void *)(uintptr_t)fields[0], lengths, strides, recipe->box, steps,
-                               0, recipe->swizzle, TW_CU_MAP_FETCH_128, 0) == TW_CU_SUCCESS;
+    if (!fits || TW_CUDA_TRY(api, map_encode, map, type, recipe->rank, (void *)(uintptr_t)fields[0],
+                             lengths, strides, recipe->box, steps, 0, recipe->swizzle,
+                             TW_CU_MAP_FETCH_128, 0) != TW_CU_SUCCESS)
+        return false;
+    mend(map, recipe, fields + 1, strides);
+    return true;
 }
 
 /* On a stream of its own, since the caller's may be being captured. */

@@ -6,7 +6,8 @@
 
 enum {
     LAST_SWIZZLE = SIM_SWIZZLE_128 + SIM_ATOM_64,
-    LAST_PROMOTION = 3
+    LAST_PROMOTION = 3,
+    SMALL_TENSOR_BYTES = 128 << 10
 };
 
 /* cuda.h puts three of the types in another order than PTX does. */
@@ -22,7 +23,22 @@ static CUresult refuse_map(const char *why)
                       why);
 }
 
-static CUresult deliver(void *out, const sim_tensor_map *map)
+/* The maps that NVIDIA's drivers are known to get wrong on Blackwell. */
+static bool is_small_and_not_dense(const sim_tensor_map *map)
+{
+    double dense = (double)map->extents[0] * sim_map_elements[map->type].bits / 8;
+    double span = dense;
+    bool is_dense = true;
+    for (uint32_t axis = 1; axis <= map->last_axis; axis++) {
+        double stride = (double)map->strides[axis - 1];
+        is_dense &= stride == dense;
+        dense *= map->extents[axis];
+        span += stride * (map->extents[axis] - 1);
+    }
+    return !is_dense && span < SMALL_TENSOR_BYTES;
+}
+
+static CUresult deliver(void *out, sim_tensor_map *map)
 {
     sim_device *device = NULL;
     SIM_TRY(sim_device_current(&device));
@@ -36,6 +52,8 @@ static CUresult deliver(void *out, const sim_tensor_map *map)
     const char *fault = sim_tensor_map_fault(map);
     if (fault)
         return refuse_map(fault);
+    if (device->chip->features & SIM_GATHER4 && is_small_and_not_dense(map))
+        map->flaws = SIM_MAP_MAY_FAULT;
     memcpy(out, map, sizeof *map);
     return CUDA_SUCCESS;
 }
@@ -48,15 +66,15 @@ TW_API CUresult cuTensorMapEncodeTiled(void *out, uint32_t type, uint32_t rank, 
 {
     SIM_LOCK;
     if (!out || !extents || !strides || !box || !steps || !rank || rank > SIM_MAX_RANK ||
-        swizzle > LAST_SWIZZLE || promotion > LAST_PROMOTION)
+        swizzle > LAST_SWIZZLE || promotion > LAST_PROMOTION || fill > 1)
         return CUDA_ERROR_INVALID_VALUE;
     sim_tensor_map map = {.address = (uintptr_t)address,
                           .last_axis = rank - 1,
                           .type = type_in_ptx(type),
                           .swizzle = swizzle < SIM_SWIZZLE_128 ? swizzle : SIM_SWIZZLE_128,
                           .interleave = interleave != 0,
-                          .fills_with_nan = fill};
-    map.atom = (uint16_t)(swizzle - map.swizzle);
+                          .fills_with_nan = (uint16_t)fill};
+    map.atom = (uint8_t)(swizzle - map.swizzle);
     for (uint32_t axis = 0; axis < rank; axis++) {
         if (extents[axis] > (uint64_t)1 << 32)
             return refuse_map("no extent may be above 2^32");

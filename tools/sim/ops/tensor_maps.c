@@ -93,6 +93,10 @@ sim_tensor_map sim_bulk_read_map(const sim_bulk *bulk, uint64_t address)
                        address);
         record->last_use = bulk->reading;
     }
+    if (map.flaws & SIM_MAP_MAY_FAULT)
+        sim_object(step, bulk->lane, SIM_RULE_TENSOR_MAP,
+                   "this may fault, since the driver sets bit 85 in the map of a small tensor that "
+                   "is not dense, and the program has not cleared it");
     const char *fault = sim_tensor_map_fault(&map);
     if (fault)
         sim_fault(step, bulk->lane, SIM_RULE_BAD_OPERAND, "the tensor map is not valid: %s", fault);
@@ -131,9 +135,9 @@ static void set_field(sim_tensor_map *map, const bool *has, uint64_t axis, uint6
     else if (has[SIM_SWIZZLE_MODE])
         map->swizzle = (uint32_t)value;
     else if (has[SIM_SWIZZLE_ATOMICITY])
-        map->atom = (uint16_t)value;
+        map->atom = (uint8_t)value;
     else
-        map->fills_with_nan = (uint32_t)value;
+        map->fills_with_nan = (uint16_t)value;
 }
 
 static void replace_field(const sim_step *step)

@@ -8,7 +8,8 @@
 enum {
     SIM_MAP_BYTES = 128,
     SIM_MAP_ALIGNMENT = 64,
-    SIM_MAX_RANK = 5
+    SIM_MAX_RANK = 5,
+    SIM_MAP_MAY_FAULT = 1 << 21
 };
 
 /* These three are numbered as tensormap.replace numbers them. */
@@ -49,16 +50,17 @@ typedef enum {
 /* Axis 0 is the innermost. */
 typedef struct sim_tensor_map {
     uint64_t address;
+    uint32_t flaws; /* where the real map has the bit that programs clear */
+    uint32_t last_axis;
     uint64_t strides[SIM_MAX_RANK]; /* in bytes, from axis 1 on */
     uint32_t extents[SIM_MAX_RANK];
     uint32_t box[SIM_MAX_RANK];
     uint32_t steps[SIM_MAX_RANK];
-    uint32_t last_axis;
     uint32_t type;
     uint32_t swizzle;
-    uint16_t atom;
-    uint16_t interleave;
-    uint32_t fills_with_nan;
+    uint8_t atom;
+    uint8_t interleave;
+    uint16_t fills_with_nan;
 } sim_tensor_map;
 
 _Static_assert(sizeof(sim_tensor_map) == SIM_MAP_BYTES, "a tensor map has 128 bytes");
