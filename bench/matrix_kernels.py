@@ -123,7 +123,8 @@ def load_scales(
     x, lines, count, line, first, LINES: tl.constexpr, COUNT: tl.constexpr, TILED: tl.constexpr
 ):
     if TILED:
-        tiles = x.load([line // 128, first // 4, 0, 0]).reshape(LINES // 128, COUNT // 4, 32, 4, 4)
+        tiles = x.load([0, line // 128, first // 4, 0, 0])
+        tiles = tiles.reshape(LINES // 128, COUNT // 4, 32, 4, 4)
         return tiles.trans(0, 3, 2, 1, 4).reshape(LINES, COUNT)
     else:
         return load_tile(x, lines, count, count, line, first, LINES, COUNT, "pointers")
@@ -311,7 +312,8 @@ class ScaledMatmul(MatrixCase):
     holds_bytes: bool = False  # fp8 comes as uint8
 
     def has_tiled_scales(self):
-        """Each 512 bytes then hold four scales of 128 lines, and come by a descriptor."""
+        """Each 512 bytes then hold four scales of 128 lines, and come by a descriptor. It has a
+        leading axis of 1, without which Triton 3.5.1 copies the wrong scales."""
         BM, BN, BK = self.tile
         return self.access == "host" and min(BM, BN) >= 128 and BK >= 4 * self.group
 
@@ -350,8 +352,8 @@ class ScaledMatmul(MatrixCase):
             scales.view(torch.uint8), (0, -count % 4, 0, -height % 128)
         )
         tiles = padded.view(len(padded) // 128, 4, 32, -1, 4).permute(0, 3, 2, 1, 4)
-        tiles = tiles.reshape(len(tiles), -1, 2, 256).view(scales.dtype)
-        return self.argument(tiles, lines // 128, self.tile[2] // self.group // 4, 2, 256)
+        tiles = tiles.reshape(1, len(tiles), -1, 2, 256).view(scales.dtype)
+        return self.argument(tiles, 1, lines // 128, self.tile[2] // self.group // 4, 2, 256)
 
     def launch(self, a, a_scales, a_values, b, b_scales, b_values):
         (M, N, K), (BM, BN, BK) = self.size, self.tile

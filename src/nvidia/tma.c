@@ -129,7 +129,7 @@ static void copy_boxes(tw_generator *g, const tw_op *op, const tw_staged *staged
     code->loc = op->loc;
     tw_box_plan plan = tw_gen_box_plan(g, op);
     TW_EACH_INDEX (index, plan.cuts) {
-        tw_reg *corner[TW_MAX_MAP_RANK];
+        tw_reg *corner[TW_MAX_MAP_RANK] = {0};
         for (int axis = 0; axis < type.rank; axis++)
             corner[type.rank - 1 - axis] =
                 tw_code_add(code, coordinate_of(g, op, axis),

@@ -7,6 +7,7 @@ import pytest
 import torch
 import triton.language as tl
 
+import tilewright
 from matrix_kernels import CASES, ScaledMatmul
 from matrix_sweep import simulate
 from ptx_support import assemble, needs_ptxas
@@ -25,7 +26,7 @@ def kind_of(ptx):
 def multiply(kernel, *tensors, formats, packs=(True, True), **options):
     """Returns the kind of block-scaled instruction that it took, if any."""
     operands = [x if x is None else (x, tl.constexpr(tuple(x.shape))) for x in tensors]
-    return kind_of(kernel[(1,)](*operands, formats, packs, **options).asm["ptx"])
+    return kind_of(kernel[(1,)](*operands, formats, packs, **options).asm.get("ptx", ""))
 
 
 def scales_of(rng, shape, dtype):
@@ -99,6 +100,36 @@ def test_the_path_can_be_withheld(simulated, monkeypatch, chip):
     assert check_product(simulated(chip, product.fn), FP8, (128, 8, 32)) == ""
 
 
+def test_the_profiler_counts_what_it_does_on_the_cpu(simulated):
+    counts = []
+    for chip in ("", "sm_121"):
+        with tilewright.profile() as profile:
+            check_product(simulated(chip, product.fn), FP4, (16, 8, 64))
+        counts += [(row.bytes, row.flops) for row in profile.rows]
+    assert counts == 2 * counts[:1] and counts[0][1] >= 2 * 16 * 8 * 64
+
+
+def squares(x, out):
+    at = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    codes = tl.load(x + at).to(tl.float8e4nv)
+    doubles = tl.full((32, 1), 128, tl.uint8)
+    tl.store(out + at, tl.dot_scaled(codes, doubles, "e4m3", codes, None, "e4m3"))
+
+
+def test_a_derivative_goes_through_the_plain_product(simulated):
+    kernel = simulated("sm_121", squares)
+
+    @tilewright.differentiable
+    def square(x):
+        out = torch.empty_like(x)
+        kernel[(1,)](x, out)
+        return out
+
+    x = (torch.arange(1024.0).reshape(32, 32) % 3 - 1).requires_grad_()
+    (got,), (want,) = (torch.autograd.grad(y.sum(), x) for y in (square(x), 2 * x @ x))
+    assert torch.equal(got, want)
+
+
 @pytest.mark.parametrize("chip", CHIPS)
 @pytest.mark.parametrize(
     ("dtype", "group", "codes", "values"),
@@ -114,6 +145,51 @@ def test_the_extreme_scales(simulated, chip, dtype, group, codes, values):
     out = np.zeros((128, 8), np.float32)
     assert multiply(simulated(chip, product.fn), out, a, scales, b, None, formats=FP4)
     np.testing.assert_array_equal(out, np.tile(values, (8, 32)).T)
+
+
+def chained_products(codes, scales, out, steps, FORM: tl.constexpr):
+    """Every step has its own 128 lines of 128 terms. Each form is run twice, in an outer loop."""
+    lines = tl.arange(0, 128)[:, None]
+    at, scales_at = lines * 128 + tl.arange(0, 128)[None, :], lines * 4 + tl.arange(0, 4)[None, :]
+    kept, kept_scales = tl.load(codes + at), tl.load(scales + scales_at)
+    for run in range(2):
+        total = tl.zeros((128, 128), tl.float32)
+        other = tl.zeros((128, 128), tl.float32)
+        for step in range(run, steps):
+            x, s = tl.load(codes + step * 128 * 128 + at), tl.load(scales + step * 512 + scales_at)
+            if FORM == "added":
+                total += tl.dot_scaled(kept, kept_scales, "e4m3", x.T, s, "e4m3")
+            elif FORM == "skipped":
+                if step != 2:
+                    total = tl.dot_scaled(kept, kept_scales, "e4m3", x.T, s, "e4m3", total)
+            elif FORM == "beside another":
+                total = tl.dot_scaled(kept, kept_scales, "e4m3", x.T, s, "e4m3", total)
+                other = tl.dot_scaled(x, s, "e4m3", x.T, s, "e4m3", other)
+            elif FORM == "before a plain one":
+                total = tl.dot_scaled(kept, kept_scales, "e4m3", x.T, s, "e4m3", total)
+                total = tl.dot(x, x.T, total)
+            else:
+                scores = tl.dot_scaled(kept, kept_scales, "e4m3", x.T, s, "e4m3")
+                signs = tl.where(scores > 0, 1.0, -1.0).to(tl.float8e4nv)
+                powers = (tl.max(scores.reshape(128, 4, 32), 2) > 99).to(tl.uint8) + 127
+                total = tl.dot_scaled(signs, powers, "e4m3", x.T, s, "e4m3", total)
+        tl.store(out + run * 128 * 128 + at, total + other)
+
+
+@pytest.mark.big
+@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize(
+    "form", ["added", "skipped", "beside another", "before a plain one", "from another"]
+)
+def test_products_in_loops_match_the_cpus(simulated, chip, form):
+    torch.manual_seed(0)
+    codes = torch.randint(-3, 4, (6, 128, 128)).to(E4M3)
+    scales = torch.randint(126, 129, (6, 128, 4)).byte()
+    want, got = torch.zeros(2, 2, 128, 128)
+    simulated("", chained_products)[(1,)](codes, scales, want, 6, form)
+    compiled = simulated(chip, chained_products)[(1,)](codes, scales, got, 6, form, num_warps=8)
+    assert kind_of(compiled.asm["ptx"]) == "mxf8f6f4"
+    assert want.any() and torch.equal(got, want)
 
 
 @pytest.mark.big
