@@ -111,6 +111,30 @@ def test_real_tritons_tcgen05_in_matmul_and_attention(run_python, chip):
 
 @needs_triton
 @pytest.mark.big
+def test_real_tritons_tcgen05_and_tma_in_each_form(run_python):
+    process = run_python(
+        Path(__file__).with_name("simulated_forms.py"),
+        PYTHONPATH=f"{TRITON_APART}:{ROOT / 'bench'}",
+        TRITON_CACHE_DIR=BUILD / "triton-cache",
+    )
+    assert process.returncode == 0, process.stderr
+    assert process.stdout.split() == [
+        "f16:64x16:-B",
+        "f16:64x32:AB",
+        "f16:64x64:--",
+        "bf16:128x16:A-",
+        "f16:128x32:AB",
+        "f16:128x256:-B",
+        "tf32:64x16:--",
+        "e4m3:128x32:-B",
+        "e5m2:64x128:-B",
+        "f16:64x32:--",
+        "tf32:128x32:--",
+    ]
+
+
+@needs_triton
+@pytest.mark.big
 def test_real_tritons_products_with_scales(run_python):
     process = run_python(
         *(Path(__file__).with_name("simulated_scales.py"), 100, 103, 121),
