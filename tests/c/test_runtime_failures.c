@@ -2,6 +2,8 @@
    memory, streams, graphs and arrays are in use. The linker sends the calls here (--wrap). The
    pool's accounts show a leaked block, and the sanitizer build any other leak. Kernels are compiled
    beforehand; test_allocation_failures.c covers that. */
+#include "device/cuda/maps.h"
+#include "device/cuda/memory.h"
 #include "stream_support.h"
 
 #include <errno.h>
@@ -46,7 +48,8 @@ WRAP(int, pthread_create, EAGAIN,
 
 enum {
     MOST_HELD = 16,
-    MOST_HOARDED = 256
+    MOST_HOARDED = 256,
+    CRUMB = 1 << 20
 };
 
 /* What a scenario has made, for the sweep to release wherever it stopped. */
@@ -492,6 +495,51 @@ static void profiles_survive_failures(void **state)
     sweep(use_profile);
 }
 
+static tw_status ask_for_workspace(tw_gpu *gpu, tw_launch_maps *maps)
+{
+    void *parameter = NULL;
+    return tw_maps_prepare(gpu, &(tw_cuda_code){.builds_maps = true}, NULL, maps, &parameter);
+}
+
+static size_t free_bytes(tw_gpu *gpu)
+{
+    size_t left = 0;
+    assert_true(tw_gpu_free_bytes(gpu, &left));
+    return left;
+}
+
+/* First the GPU lacks the memory, and then the host. */
+static void the_workspace_for_tensor_maps_survives_failures(void **state)
+{
+    (void)state;
+    tw_gpu *gpu = NULL;
+    void *most = NULL;
+    tw_launch_maps maps;
+    assert_ok(tw_gpu_get(TW_CUDA(1), &gpu));
+    size_t left = free_bytes(gpu);
+    assert_ok(tw_gpu_allocate(gpu, TW_MEMORY_DEVICE, left - CRUMB, &most));
+    assert_int_equal(ask_for_workspace(gpu, &maps), TW_ERROR_MEMORY);
+    tw_gpu_free(gpu, TW_MEMORY_DEVICE, most);
+
+    keeps_failing = true;
+    long index = 0;
+    for (;; index++) {
+        assert_int_equal(free_bytes(gpu), left);
+        attempts = 0;
+        first_failure = index;
+        tw_status status = ask_for_workspace(gpu, &maps);
+        first_failure = -1;
+        if (status == TW_OK)
+            break;
+        assert_int_equal(status, TW_ERROR_MEMORY);
+    }
+    assert_true(index > 0);
+    assert_true(maps.workspace);
+    tw_launch_maps again;
+    assert_ok(ask_for_workspace(gpu, &again));
+    assert_int_equal(again.workspace, maps.workspace);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -512,6 +560,7 @@ int main(void)
         ON_BOTH(transforms_survive_failures),
         ON_BOTH(creation_survives_failures),
         ON_BOTH(profiles_survive_failures),
+        cmocka_unit_test(the_workspace_for_tensor_maps_survives_failures),
         ON_BOTH(a_warm_operation_on_blocks_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

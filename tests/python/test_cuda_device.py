@@ -182,6 +182,25 @@ def test_the_doctor_tries_each_gpu(run_python, tmp_path):
     assert report.endswith("No problems found.\n")
 
 
+COMMAND = (sys.executable, "-m", "tilewright")
+
+
+def shell(folder, *words, **variables):
+    env = {**os.environ, **variables}
+    return output_of(subprocess.run(words, cwd=folder, env=env, capture_output=True, text=True))
+
+
+def build_and_run(folder, program, chip):
+    """Links it with k.c and the stand-in driver."""
+    variables = stand_in_driver(folder, chips=chip)
+    (folder / "main.c").write_text(program)
+    library = (folder / "driver/libcuda.so.1").resolve()
+    flags = shlex.split(shell(folder, *COMMAND, "flags"))
+    linking = (library, f"-Wl,-rpath,{library.parent}", *flags)
+    shell(folder, "cc", "-std=c99", "-Wall", "-Wpedantic", "-Werror", "main.c", "k.c", *linking)
+    return shell(folder, "./a.out", **variables)
+
+
 PROGRAM = """
 #include "k.h"
 #include <stdio.h>
@@ -216,25 +235,68 @@ int main(void)
     ],
 )
 def test_a_c_program_launches_a_precompiled_kernel(tmp_path, target, chip, ptxas, printed):
-    variables = stand_in_driver(tmp_path, chips=chip)
-
-    def shell(*words, **more):
-        env = {**os.environ, **more}
-        return output_of(
-            subprocess.run(words, cwd=tmp_path, env=env, capture_output=True, text=True)
-        )
-
-    (tmp_path / "main.c").write_text(PROGRAM)
     (tmp_path / "k.py").write_text(
         "def fill(out, step):\n"
         "    i = tl.program_id(0) * 4 + tl.arange(0, 4)\n"
         "    tl.store(out + i, i * step)\n"
     )
-    command = (sys.executable, "-m", "tilewright")
     kernel = ("k.py", "-k", "fill", "-s", "*fp32:16, fp32", "-t", target)
-    shell(*command, "compile", *kernel, "-o", "k.c", TILEWRIGHT_PTXAS=ptxas)
+    shell(tmp_path, *COMMAND, "compile", *kernel, "-o", "k.c", TILEWRIGHT_PTXAS=ptxas)
     assert ("PTX alone" in (tmp_path / "k.c").read_text()) == (ptxas == "off")
-    library = (tmp_path / "driver/libcuda.so.1").resolve()
-    linking = (library, f"-Wl,-rpath,{library.parent}", *shlex.split(shell(*command, "flags")))
-    shell("cc", "-std=c99", "-Wall", "-Wpedantic", "-Werror", "main.c", "k.c", *linking)
-    assert shell("./a.out", **variables).startswith(printed)
+    assert build_and_run(tmp_path, PROGRAM, chip).startswith(printed)
+
+
+PRODUCT_KERNEL = """
+def product(a, b, c, depth):
+    b += tl.program_id(0) * 64 * depth  # so that the kernel builds this map
+    left = tl.make_tensor_descriptor(a, [64, depth], [depth, 1], [64, 32])
+    right = tl.make_tensor_descriptor(b, [64, depth], [depth, 1], [64, 32])
+    total = tl.zeros((64, 64), tl.float32)
+    for k in tl.range(0, depth, 32, warp_specialize=True):
+        total = tl.dot(left.load([0, k]), right.load([0, k]).T, total)
+    result = tl.make_tensor_descriptor(c, [128, 64], [64, 1], [64, 64])
+    result.store([64 * tl.program_id(0), 0], total)
+"""
+PRODUCT_PROGRAM = """
+#include "k.h"
+#include <stdio.h>
+#include <tilewright/device.h>
+int cuDevicePrimaryCtxRetain(void **, int), cuCtxSetCurrent(void *);
+int cuMemAlloc_v2(float **, size_t), cuMemcpy(void *, const void *, size_t);
+enum { DEPTH = 144, AT_B = 64 * DEPTH, AT_C = 3 * AT_B, COUNT = AT_C + 128 * 64 };
+int main(void)
+{
+    static float host[COUNT];
+    void *context;
+    float *gpu;
+    int wrong = 0;
+    for (int i = 0; i < COUNT; i++)
+        host[i] = i % 11 - i % 7;
+    if (tw_device_count() != 2 || cuDevicePrimaryCtxRetain(&context, 0) ||
+        cuCtxSetCurrent(context) || cuMemAlloc_v2(&gpu, sizeof host) ||
+        cuMemcpy(gpu, host, sizeof host))
+        return 1;
+    if (launch_product(TW_CUDA(0), NULL, 2, 1, 1, gpu, gpu + AT_B, gpu + AT_C, DEPTH) ||
+        tw_device_wait(TW_CUDA(0), NULL))
+        return puts(tw_last_error()->message), 0;
+    cuMemcpy(host, gpu, sizeof host);
+    for (int i = 0; i < 128 * 64; i++) {
+        int row = i / 64 % 64, column = i / 4096 * 64 + i % 64;
+        float sum = 0;
+        for (int k = 0; k < DEPTH; k++)
+            sum += host[row * DEPTH + k] * host[AT_B + column * DEPTH + k];
+        wrong += sum != host[AT_C + i];
+    }
+    printf("%d wrong", wrong);
+}
+"""
+
+
+@pytest.mark.parametrize(("chip", "family"), [("sm_90", "wgmma"), ("sm_100", "tcgen05")])
+def test_a_precompiled_kernel_has_descriptors_and_products(tmp_path, chip, family):
+    (tmp_path / "k.py").write_text(PRODUCT_KERNEL)
+    kernel = ("k.py", "-k", "product", "-s", "*fp32:16, *fp32:16, *fp32:16, i32", "-t", chip)
+    ptx = shell(tmp_path, *COMMAND, "compile", *kernel, "--emit", "ptx")
+    assert family in ptx and "$map" in ptx and "tensormap.replace" in ptx
+    shell(tmp_path, *COMMAND, "compile", *kernel, "-o", "k.c")
+    assert build_and_run(tmp_path, PRODUCT_PROGRAM, chip) == "0 wrong"
