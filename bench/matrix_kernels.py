@@ -461,12 +461,12 @@ CASES = {
     },
     "matmul_f16_device": typical_matmul("f16", "device"),
     "matmul_f16_specialised": typical_matmul("f16", "host", specialise=True),
+    "matmul_f16_device_specialised": typical_matmul("f16", "device", specialise=True),
     **{
         f"scaled_{kind}_{access}": ScaledMatmul(access=access, **settings)
         for kind, settings in SCALED_KINDS.items()
         for access in ("pointers", "host")
     },
-    "matmul_f16_device_specialised": typical_matmul("f16", "device", specialise=True),
     "scaled_mxfp8_specialised": ScaledMatmul(access="host", specialise=True),
     **{f"attention_{t}_pointers": Attention(dtype=t) for t in ("f16", "bf16")},
     **{f"attention_{t}_host": Attention(dtype=t, access="host") for t in ("f16", "e5m2")},

@@ -90,7 +90,7 @@ static counting count_range(tw_front *f, tw_ref range)
     tw_dtype dtype = counter_dtype(bounds);
     counting count = {0};
     for (int i = 0; i < TW_COUNT_OF(count.attributes); i++)
-        count.attributes[i] = range->items[TW_FOR_CARRIED + i]->integer;
+        count.attributes[i] = (int64_t)range->items[TW_FOR_CARRIED + i]->integer;
     for (int i = 0; i < TW_FOR_CARRIED; i++) {
         tw_value *value = tw_ir_cast(&f->b, bounds[i]->value, dtype);
         count.bounds[i] = tw_ir_reshape(&f->b, value, tw_type_scalar(dtype));

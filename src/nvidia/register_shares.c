@@ -9,7 +9,7 @@ enum {
     UNIT = 8,
     MOST_OF_THREAD = 256,
     MOST_AT_LAUNCH = 248,
-    OF_PRODUCER = 24,
+    FEWEST_OF_PRODUCER = 24,
     BESIDE_INSTRUCTION = 32,
     BESIDE_SUMS = 40,
     MOST_WGMMA_COLUMNS = 256,
@@ -37,9 +37,12 @@ static int64_t smaller(int64_t a, int64_t b)
 static void measure_sums(const tw_generator *g, const tw_region *region, sums *found)
 {
     int64_t together = 0;
+    int64_t loaded = 0;
     TW_EACH_OP (op, region) {
         for (int i = 0; i < tw_op_region_count(op); i++)
             measure_sums(g, op->regions[i], found);
+        if (op->code == TW_OP_BLOCK_LOAD && region->repeats)
+            loaded += tw_type_count(op->results[0]->type) >> g->thread_bits;
         if (op->code != TW_OP_DOT)
             continue;
         tw_type type = op->results[0]->type;
@@ -52,7 +55,8 @@ static void measure_sums(const tw_generator *g, const tw_region *region, sums *f
         found->of_instruction = larger(found->of_instruction, smaller(own, widest));
         found->of_product = larger(found->of_product, own);
     }
-    found->of_region = larger(found->of_region, together);
+    /* With no product, a loop holds its tiles and about as much again. */
+    found->of_region = larger(found->of_region, together ? together : 2 * loaded);
 }
 
 static int at_most(int count, int limit)
@@ -70,7 +74,7 @@ static int at_launch(const tw_generator *g, int resident)
 
 static int of_consumer(const tw_generator *g, int launch)
 {
-    return at_most(launch + (launch - OF_PRODUCER) * TW_PRODUCER_WARPS / g->request->warps,
+    return at_most(launch + (launch - FEWEST_OF_PRODUCER) * TW_PRODUCER_WARPS / g->request->warps,
                    MOST_OF_THREAD);
 }
 
@@ -110,10 +114,9 @@ void tw_registers_share(tw_generator *g, const tw_function *kernel, int64_t shar
     int resident = most_resident(g, shared_bytes);
     while (resident > 1 && !is_ample(g, &found, at_launch(g, resident)))
         resident--;
-    tw_roles *roles = g->roles;
-    roles->launch_registers = at_launch(g, resident);
-    roles->give_registers->text =
-        tw_format(g->c, "setmaxnreg.dec.sync.aligned.u32 %d;", OF_PRODUCER);
-    roles->take_registers->text = tw_format(g->c, "setmaxnreg.inc.sync.aligned.u32 %d;",
-                                            of_consumer(g, roles->launch_registers));
+    int launch = g->roles->launch_registers = at_launch(g, resident);
+    int taken = of_consumer(g, launch);
+    int left = at_most(launch - (taken - launch) * g->request->warps / TW_PRODUCER_WARPS, launch);
+    g->roles->give_registers->text = tw_format(g->c, "setmaxnreg.dec.sync.aligned.u32 %d;", left);
+    g->roles->take_registers->text = tw_format(g->c, "setmaxnreg.inc.sync.aligned.u32 %d;", taken);
 }

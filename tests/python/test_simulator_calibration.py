@@ -165,6 +165,24 @@ def test_real_tritons_descriptors(run_python, chip):
     assert "tensormap.replace" in cases["matmul_f16_device"]["ptx"]
 
 
+@needs_triton
+@pytest.mark.big
+@pytest.mark.parametrize("chip", [90, 100, 103, 121])
+def test_real_tritons_specialised_warps_give_right_answers(run_python, chip):
+    """For sm_90 it takes only descriptors made in the kernel, and gets attention wrong."""
+    names = ["matmul_f16_device_specialised"]
+    names += ["matmul_f16_specialised", "attention_f16_specialised"] * (chip != 90)
+    process = run_python(
+        *(ROOT / "bench/simulated_kernels.py", "--json", "--chip", chip, "--seed", 1, *names),
+        PYTHONPATH=TRITON_APART,
+        TRITON_CACHE_DIR=BUILD / "triton-cache",
+        **({"TRITON_PTXAS_PATH": PTXAS} if chip in (103, 121) else {}),
+    )
+    assert process.returncode == 0, process.stderr
+    cases = json.loads(process.stdout)["cases"]
+    assert [name for name in cases if "setmaxnreg" in cases[name]["ptx"]] == names
+
+
 @pytest.fixture(scope="module")
 def nvcc_ptx():
     if not NVCC:

@@ -50,6 +50,12 @@ class Redundant:
 REDUNDANT = [
     Redundant(
         r"bar\.sync 0, ",
+        "it frees the last tile that was stored, as the first warp's commit of products happens to",
+        before=r"tcgen05\.wait::ld[^;]*;",
+        after=r"cp\.async\.bulk\.wait_group 0",
+    ),
+    Redundant(
+        r"bar\.sync 0, ",
         "it hands on tensor memory's address, as the first warp's load of the queries happens to",
         before=r"mbarrier\.try_wait[^;]*;",
         after=r"tcgen05\.wait::st",
