@@ -283,6 +283,8 @@ void tw_pipeline_begin_trip(tw_generator *g, tw_pipeline *p, const tw_tile *vari
 
     if (p->has_copies && is_read_async(p))
         wait_for_copies(g, p, p->slots - 2);
+    else if (!p->flights.outlasting && g->tensor && is_read_async(p))
+        claim_for_blocks(g, p);
     else if (!p->flights.outlasting)
         free_slot(g, p);
     if (!p->flights.outlasting)
