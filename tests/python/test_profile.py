@@ -45,6 +45,22 @@ def spans_of(profile, tmp_path):
     return [event for event in events if event["ph"] == "X"]
 
 
+def test_a_range_that_crosses_another_leaves_the_threads_track(tmp_path):
+    first, second = tilewright.profile_range("first"), tilewright.profile_range("second")
+    with tilewright.profile() as p, tilewright.profile_range("outer"):
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        with tilewright.profile_range("inner"):
+            pass
+        second.__exit__(None, None, None)
+    assert [span["name"] for span in spans_of(p, tmp_path)] == ["first", "inner", "outer"]
+    events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
+    begin, end = (event for event in events if event["name"] == "second")
+    assert (begin["ph"], end["ph"]) == ("b", "e")
+    assert begin["id"] == end["id"] and begin["ts"] < end["ts"]
+
+
 def test_three_launches_are_listed_under_the_plain_name(tmp_path):
     kernel = tilewright.jit(add_kernel.fn)
     add(kernel=add_kernel)

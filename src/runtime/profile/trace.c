@@ -11,11 +11,21 @@ enum {
     FIRST_STREAM = 20000000
 };
 
+/* In nanoseconds. */
+typedef struct {
+    int64_t start;
+    int64_t end;
+} interval;
+
+/* A thread's outermost spans so far, in order. A stream keeps only its last. */
+typedef TW_LIST(interval) timeline;
+
 typedef struct {
     tw_text *out;
     const tw_profile *profile;
-    tw_map tracks; /* to where the latest span of each ends, in nanoseconds */
+    tw_map tracks; /* to their timelines */
     tw_map labels; /* by account */
+    int stray_count;
 } tracer;
 
 static int64_t nanoseconds(const tracer *t, int64_t ticks)
@@ -42,23 +52,24 @@ static void write_title(tracer *t, const char *of, int process, uint32_t track, 
                    of, process, track, title);
 }
 
-static int64_t *open_track(tracer *t, const tw_span *span)
+static timeline *open_track(tracer *t, const tw_span *span)
 {
     tw_compiler *c = t->out->c;
     const tw_account_key *key = &span->account->key;
     int process = process_of(span->account);
     uint32_t id[] = {(uint32_t)process, span->track};
-    int64_t *end = tw_map_get(&t->tracks, id, sizeof id);
-    if (end)
-        return end;
-    end = TW_NEW(c, int64_t);
-    tw_map_put(c, &t->tracks, id, sizeof id, end);
+    timeline *track = tw_map_get(&t->tracks, id, sizeof id);
+    if (track)
+        return track;
+    track = TW_NEW(c, timeline);
+    TW_PUSH(c, track, (interval){INT64_MIN, INT64_MIN});
+    tw_map_put(c, &t->tracks, id, sizeof id, track);
     if (process != HOST_PROCESS)
         write_title(t, "process", process, thread_of(span),
                     tw_place_name(c, key->device, key->flags & TW_IS_SIMULATED));
     write_title(t, "thread", process, thread_of(span),
                 process == HOST_PROCESS ? "thread" : "stream");
-    return end;
+    return track;
 }
 
 static void add_work(tw_text *out, const char *name, double total, uint64_t calls)
@@ -97,20 +108,60 @@ static const char *label_of(tracer *t, const tw_account *account)
     return label.data;
 }
 
-/* Events' times are rounded, and a viewer drops spans that overlap, so a stream's are kept apart.
- */
+/* Events' times are rounded, and so is what a viewer reads, so a stream's spans are kept apart. */
+static interval place_after(timeline *track, interval span)
+{
+    interval *last = &track->items[0];
+    int64_t start = span.start > last->end ? span.start : last->end + 1;
+    *last = (interval){start, start + span.end - span.start};
+    return *last;
+}
+
+/* Spans come as they end. Fails unless each earlier one lies inside this one, or before it. */
+static bool nest(tw_compiler *c, timeline *track, interval span)
+{
+    int before = 0;
+    for (int inside = track->count; inside - before > 1;) {
+        int middle = before + (inside - before) / 2;
+        if (track->items[middle].start < span.start)
+            before = middle;
+        else
+            inside = middle;
+    }
+    if (track->items[before].end > span.start || track->items[track->count - 1].end > span.end)
+        return false;
+    track->count = before + 1;
+    TW_PUSH(c, track, span);
+    return true;
+}
+
+static void begin_event(tracer *t, const tw_span *span, char phase, int64_t time)
+{
+    tw_text_printf(t->out, ",\n{\"ph\":\"%c\",\"pid\":%d,\"tid\":%u,\"ts\":%.3f", phase,
+                   process_of(span->account), thread_of(span), (double)time / 1000);
+}
+
+/* A viewer drops a span that crosses another on its track, as coroutines' ranges do. Such a one
+   becomes a pair of asynchronous events, which get a track of their own. */
 static void write_span(tracer *t, const tw_span *span)
 {
-    int64_t *track_end = open_track(t, span);
-    int64_t start = nanoseconds(t, span->start - t->profile->start.ticks);
-    int64_t length = nanoseconds(t, span->start - t->profile->start.ticks + span->ticks) - start;
-    if (span->account->key.flags & TW_IS_QUEUED) {
-        start = start > *track_end ? start : *track_end;
-        *track_end = start + length;
+    timeline *track = open_track(t, span);
+    const char *label = label_of(t, span->account);
+    int64_t ticks = span->start - t->profile->start.ticks;
+    interval time = {nanoseconds(t, ticks), nanoseconds(t, ticks + span->ticks)};
+    bool is_queued = span->account->key.flags & TW_IS_QUEUED;
+    if (is_queued)
+        time = place_after(track, time);
+    if (is_queued || nest(t->out->c, track, time)) {
+        begin_event(t, span, 'X', time.start);
+        tw_text_printf(t->out, ",\"dur\":%.3f,%s}", (double)(time.end - time.start) / 1000, label);
+        return;
     }
-    tw_text_printf(t->out, ",\n{\"ph\":\"X\",\"pid\":%d,\"tid\":%u,\"ts\":%.3f,\"dur\":%.3f,%s}",
-                   process_of(span->account), thread_of(span), (double)start / 1000,
-                   (double)length / 1000, label_of(t, span->account));
+    t->stray_count++;
+    for (int is_end = 0; is_end < 2; is_end++) {
+        begin_event(t, span, is_end ? 'e' : 'b', is_end ? time.end : time.start);
+        tw_text_printf(t->out, ",\"id\":\"%d\",%s}", t->stray_count, label);
+    }
 }
 
 void tw_write_trace(tw_text *out, const tw_profile *profile)
