@@ -13,6 +13,7 @@ import triton
 import triton.language as tl
 from torch.autograd import forward_ad
 from torch.testing import assert_close
+from torch.utils.checkpoint import checkpoint
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 import tilewright
@@ -524,3 +525,38 @@ def test_the_guide_prints_what_it_shows(run_python, tmp_path):
     (tmp_path / "guide.py").write_text("".join(code for code, _ in pairs))
     process = run_python("guide.py")
     assert process.stdout == "".join(printed for _, printed in pairs), process.stderr
+
+
+@triton.jit
+def square_four(x, out):
+    value = tl.load(x + tl.arange(0, 4))
+    tl.store(out + tl.arange(0, 4), value * value)
+
+
+def squares(x):
+    out = torch.empty_like(x)
+    square_four[(1,)](x, out)
+    return out
+
+
+def test_a_gradient_may_be_sparse_or_have_no_memory():
+    x = leaf(2, 2)
+    y = tilewright.differentiable(squares)(x)
+    assert_close(torch.autograd.grad(y.sgn().sum(), x, retain_graph=True)[0], torch.zeros_like(x))
+    picked = torch.nn.functional.embedding(torch.tensor([1, 1]), y, sparse=True)
+    assert_close(torch.autograd.grad(picked.sum(), x)[0], x * torch.tensor([[0], [4]]))
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_a_checkpoint_needs_a_differentiable_function(use_reentrant):
+    @tilewright.differentiable
+    def model(x, layer):
+        return checkpoint(lambda x: x + layer(x), x, use_reentrant=use_reentrant)
+
+    x = leaf(4)
+    model(x, tilewright.differentiable(squares)).sum().backward()
+    assert_close(x.grad, 1 + 2 * x)
+    with pytest.raises(RuntimeError, match="checkpoint"):
+        model(x, squares).sum().backward()
+    with torch.no_grad():
+        assert_close(model(x, squares), x + x * x)

@@ -1,11 +1,13 @@
 """Sees each launch that a differentiable function makes."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.utils.checkpoint import CheckpointFunction
 
 from .. import _native
 from ..runtime.jit import JITFunction
@@ -37,6 +39,19 @@ def admit_relaunch(argument: object) -> None:
         )
 
 
+def _refuse_reentrant_checkpoint(function: JITFunction[Any]) -> None:
+    """It repeats its launches after the recording, when they would pass for constants."""
+    frame = inspect.currentframe()
+    while frame is not None and frame.f_code is not call_recording.__code__:
+        is_checkpoint = frame.f_code is CheckpointFunction.forward.__code__
+        if is_checkpoint and frame.f_locals["ctx"].next_functions:
+            raise RuntimeError(
+                f"cannot differentiate this launch of {function.__name__}(), which a checkpoint "
+                "would repeat unseen; give checkpoint() a function that is itself differentiable"
+            )
+        frame = frame.f_back
+
+
 def _note_writes(tensors: list[Tensor], uses: Uses) -> None:
     """Autograd then refuses any backward pass that had saved what they held."""
     written = {address for (_, address), use in uses.items() if use & WRITES and address}
@@ -63,6 +78,8 @@ def _launch(
     tensors = tensors_in((*args, *kwargs.values()))
     is_reverse = needs_gradient(tensors)
     is_forward = forward.is_dual(tensors)
+    if not torch.is_grad_enabled():
+        _refuse_reentrant_checkpoint(function)
     if not is_reverse and not is_forward:
         _note_writes(tensors, uses)
         return run()

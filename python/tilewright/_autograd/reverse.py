@@ -86,8 +86,11 @@ def _is_laid_out_as(gradient: Tensor, layout: Layout) -> bool:
 
 def _take_gradient(region: Region, layout: Layout, gradient: Tensor, may_borrow: bool) -> Tensor:
     """The shadow of an output. A borrowed one starts at the gradient's own address."""
+    if gradient.layout != torch.strided:
+        gradient = gradient.to_dense()
     is_whole = gradient.numel() == region.length
-    if may_borrow and is_whole and _is_laid_out_as(gradient, layout) and not gradient.is_neg():
+    is_in_memory = not (gradient.is_neg() or gradient._is_zerotensor())
+    if may_borrow and is_whole and is_in_memory and _is_laid_out_as(gradient, layout):
         return gradient.as_strided((region.length,), (1,))
     shadow = region.new_shadow(is_zero=not is_whole)
     shadow.as_strided(*layout).copy_(gradient)
