@@ -540,6 +540,110 @@ static void the_workspace_for_tensor_maps_survives_failures(void **state)
     assert_int_equal(again.workspace, maps.workspace);
 }
 
+enum {
+    PROGRAMS = 4,
+    WIDTH = 64
+};
+
+/* Trips that are loaded need a tape and a new survey. Programs that share x get copies of its
+   shadow. A read-only shadow is copied if an element is stored twice. */
+static const char power_source[] = "@triton.jit\n"
+                                   "def power(x, out, trips):\n"
+                                   "    at = tl.arange(0, 64)\n"
+                                   "    value = tl.load(x + at)\n"
+                                   "    product = value\n"
+                                   "    for _ in range(tl.load(trips)):\n"
+                                   "        product *= value\n"
+                                   "        tl.store(out + tl.program_id(0) * 64 + at, product)\n";
+static tw_kernel *power;
+
+enum {
+    X,
+    OUT,
+    TRIPS,
+    X_SHADOW,
+    OUT_SHADOW,
+    POWER_ARGUMENTS
+};
+
+/* Every float starts as 1, and there are two trips. */
+static tw_status start_power(holdings *held, tw_arg *args)
+{
+    const int bits_of_one = 0x3f800000;
+    for (int i = 0; i < POWER_ARGUMENTS; i++) {
+        size_t count = i == OUT || i == OUT_SHADOW ? PROGRAMS * WIDTH : WIDTH;
+        TRY(tw_memory_allocate(device, TW_MEMORY_DEVICE, count * sizeof(float), &held->blocks[i]));
+        TRY(fill(held->blocks[i], i == TRIPS ? 2 : bits_of_one));
+        args[i] = whole_block(held->blocks[i]);
+        args[i].as.memory.dtype = i == TRIPS ? TW_I32 : TW_F32;
+    }
+    return TW_OK;
+}
+
+static tw_status expect_first_float(tw_memory *block, float expected)
+{
+    int32_t bits = 0;
+    memcpy(&bits, &expected, sizeof bits);
+    return expect_first(block, bits);
+}
+
+static tw_status launch_derivative(tw_derivative_mode mode, const tw_arg *args)
+{
+    tw_kernel *derived = NULL;
+    TRY(tw_kernel_derive(power, mode, &derived));
+    tw_status status = tw_kernel_launch(derived, PROGRAMS, 1, 1, args, POWER_ARGUMENTS);
+    tw_kernel_release(derived);
+    return status;
+}
+
+static tw_status differentiate(holdings *held)
+{
+    tw_arg args[POWER_ARGUMENTS];
+    TRY(start_power(held, args));
+    TRY(launch_derivative(TW_FORWARD_MODE, args));
+    TRY(expect_first_float(held->blocks[OUT_SHADOW], 3));
+    args[OUT_SHADOW].as.memory.read_only = true;
+    TRY(launch_derivative(TW_REVERSE_MODE, args));
+    TRY(expect_first_float(held->blocks[OUT_SHADOW], 3));
+    return expect_first_float(held->blocks[X_SHADOW], 1 + PROGRAMS * 3 * 3);
+}
+
+static tw_status compare(holdings *held)
+{
+    tw_arg args[POWER_ARGUMENTS];
+    TRY(start_power(held, args));
+    args[TRIPS + 1] = tw_arg_bool(true);
+    tw_call call = {.size = sizeof call, .grid = {PROGRAMS, 1, 1}, .args = args};
+    call.count = TRIPS + 2;
+    call.names = (const char *[]){"compare"};
+    call.name_count = 1;
+    TRY(tw_memory_write(held->blocks[X], 0, &(float){2}, sizeof(float)));
+    TRY(tw_kernel_call(power, &call, NULL));
+    return expect_first_float(held->blocks[OUT], 8);
+}
+
+static void sweep_power(tw_status (*scenario)(holdings *))
+{
+    tw_module *module = NULL;
+    assert_ok(tw_module_create("power.py", power_source, sizeof power_source - 1, &module));
+    assert_ok(tw_kernel_from_module(module, "power", &power));
+    tw_module_release(module);
+    sweep(scenario);
+    tw_kernel_release(power);
+}
+
+static void derived_launches_survive_failures(void **state)
+{
+    (void)state;
+    sweep_power(differentiate);
+}
+
+static void comparing_survives_failures(void **state)
+{
+    (void)state;
+    sweep_power(compare);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -561,6 +665,8 @@ int main(void)
         ON_BOTH(creation_survives_failures),
         ON_BOTH(profiles_survive_failures),
         cmocka_unit_test(the_workspace_for_tensor_maps_survives_failures),
+        ON_BOTH(derived_launches_survive_failures),
+        ON_BOTH(comparing_survives_failures),
         ON_BOTH(a_warm_operation_on_blocks_allocates_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
