@@ -39,7 +39,7 @@ static tw_value *unslice(tw_builder *b, const tw_op *op, tw_value *change)
     }
     if (step > 1) {
         length = (length - 1) * step + 1;
-        tw_value *at = tw_tile_positions(b, tw_type_with_length(b->c, source, axis, length), axis);
+        tw_value *at = tw_ir_positions(b, tw_type_with_length(b->c, source, axis, length), axis);
         tw_value *is_taken = tw_tile_with(b, TW_OP_EQ, tw_tile_with(b, TW_OP_REM, at, step), 0);
         change = tw_ir_gather(b, change, tw_tile_with(b, TW_OP_DIV, at, step), axis);
         change = tw_change_where(b, is_taken, change);
@@ -72,7 +72,7 @@ static tw_value *ungather(const tw_primal *primal, const tw_op *op, tw_value *ch
     tw_value *sums = tw_ir_argument(b, body, source);
     tw_value *takes = tw_ir_binary(b, TW_OP_EQ, index, tw_ir_broadcast(b, place, index->type));
     tw_value *sum = tw_tile_reduce(b, TW_OP_ADD, tw_change_where(b, takes, change), axis);
-    tw_value *is_here = tw_ir_binary(b, TW_OP_EQ, tw_tile_positions(b, source, axis),
+    tw_value *is_here = tw_ir_binary(b, TW_OP_EQ, tw_ir_positions(b, source, axis),
                                      tw_ir_broadcast(b, place, source));
     sums = tw_ir_select(b, is_here, tw_tile_spread(b, sum, source, axis), sums);
     tw_ir_close(b, &sums, 1);

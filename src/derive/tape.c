@@ -79,7 +79,7 @@ static tw_value *addresses(const tw_tape *tape, tw_builder *b, tw_value *frame, 
     tw_value *offsets = tw_ir_integer(b, tw_type_with_dtype(type, TW_I32), 0);
     for (int axis = 0; axis < type.rank; axis++)
         offsets = tw_ir_binary(b, TW_OP_ADD, tw_tile_with(b, TW_OP_MUL, offsets, type.shape[axis]),
-                               tw_tile_positions(b, type, axis));
+                               tw_ir_positions(b, type, axis));
     return tw_ir_binary(b, TW_OP_OFFSET, first, offsets);
 }
 

@@ -77,16 +77,6 @@ tw_value *tw_tile_spread(tw_builder *b, tw_value *reduced, tw_type shaped, int a
     return tw_ir_broadcast(b, reduced, shaped);
 }
 
-tw_value *tw_tile_positions(tw_builder *b, tw_type shaped, int axis)
-{
-    int32_t shape[TW_MAX_RANK];
-    for (int i = 0; i < shaped.rank; i++)
-        shape[i] = i == axis ? shaped.shape[axis] : 1;
-    tw_value *ramp = tw_ir_iota(b, shaped.shape[axis]);
-    ramp = tw_ir_reshape(b, ramp, tw_type_tile(b->c, ramp->type, shaped.rank, shape));
-    return tw_ir_broadcast(b, ramp, shaped);
-}
-
 tw_value *tw_tile_flip(tw_builder *b, tw_value *tile, int axis)
 {
     int32_t length = tile->type.shape[axis];

@@ -26,8 +26,6 @@ tw_value *tw_tile_scan(tw_builder *b, tw_opcode code, tw_value *tile, int axis, 
 tw_value *tw_tile_reduce_to(tw_builder *b, tw_opcode code, tw_value *tile, tw_type shaped);
 /* Repeats what a reduction of `shaped` along the axis gave. */
 tw_value *tw_tile_spread(tw_builder *b, tw_value *reduced, tw_type shaped, int axis);
-/* Each element's position along the axis, as i32. */
-tw_value *tw_tile_positions(tw_builder *b, tw_type shaped, int axis);
 tw_value *tw_tile_flip(tw_builder *b, tw_value *tile, int axis);
 
 /* An atomic with relaxed order. Returns the old values. */

@@ -200,20 +200,9 @@ void tw_subscript_refuse_list(tw_front *f, tw_ref x, const tw_node *node, tw_ref
     }
 }
 
-/* Each element's position along one axis. */
-static tw_value *positions(tw_builder *b, tw_type shaped, int axis)
-{
-    int32_t lengths[TW_MAX_RANK];
-    for (int i = 0; i < shaped.rank; i++)
-        lengths[i] = i == axis ? shaped.shape[i] : 1;
-    tw_value *ramp = tw_ir_iota(b, shaped.shape[axis]);
-    ramp = tw_ir_reshape(b, ramp, tw_type_tile(b->c, ramp->type, shaped.rank, lengths));
-    return tw_ir_broadcast(b, ramp, shaped);
-}
-
 static tw_value *replace_one(tw_builder *b, tw_value *x, int axis, tw_value *at, tw_value *piece)
 {
-    tw_value *ramp = tw_ir_cast(b, positions(b, x->type, axis), at->type.dtype);
+    tw_value *ramp = tw_ir_cast(b, tw_ir_positions(b, x->type, axis), at->type.dtype);
     tw_value *is_hit = tw_ir_binary(b, TW_OP_EQ, ramp, tw_ir_broadcast(b, at, x->type));
     return tw_ir_select(b, is_hit, tw_ir_broadcast(b, piece, x->type), x);
 }
@@ -232,7 +221,7 @@ static tw_value *replace_span(tw_builder *b, tw_value *x, int axis, span s, tw_v
         return piece;
     }
     /* An element is replaced if the nearest of the span's positions is its own. */
-    tw_value *ramp = positions(b, x->type, axis);
+    tw_value *ramp = tw_ir_positions(b, x->type, axis);
     tw_value *distance = tw_ir_binary(b, TW_OP_SUB, ramp, tw_ir_integer(b, ramp->type, s.start));
     tw_value *step = tw_ir_integer(b, ramp->type, s.step);
     tw_value *nearest = tw_ir_binary(b, TW_OP_DIV, distance, step);

@@ -124,6 +124,16 @@ tw_value *tw_ir_iota(tw_builder *b, int32_t length)
     return build(b, TW_OP_IOTA, tw_type_tile(b->c, tw_type_scalar(TW_I32), 1, &length), NULL, NULL);
 }
 
+tw_value *tw_ir_positions(tw_builder *b, tw_type shaped, int axis)
+{
+    int32_t lengths[TW_MAX_RANK];
+    for (int i = 0; i < shaped.rank; i++)
+        lengths[i] = i == axis ? shaped.shape[i] : 1;
+    tw_value *ramp = tw_ir_iota(b, shaped.shape[axis]);
+    ramp = tw_ir_reshape(b, ramp, tw_type_tile(b->c, ramp->type, shaped.rank, lengths));
+    return tw_ir_broadcast(b, ramp, shaped);
+}
+
 tw_value *tw_ir_broadcast(tw_builder *b, tw_value *value, tw_type shaped)
 {
     if (tw_type_same_shape(value->type, shaped))

@@ -51,6 +51,8 @@ tw_value *tw_ir_float(tw_builder *b, tw_type type, double value);
 /* `code` is TW_OP_PROGRAM_ID or TW_OP_NUM_PROGRAMS. */
 tw_value *tw_ir_grid(tw_builder *b, tw_opcode code, int axis);
 tw_value *tw_ir_iota(tw_builder *b, int32_t length);
+/* Each element's position along one axis, as i32. */
+tw_value *tw_ir_positions(tw_builder *b, tw_type shaped, int axis);
 
 /* These two take the shape of `shaped`, and return `value` itself if it has that shape. */
 tw_value *tw_ir_broadcast(tw_builder *b, tw_value *value, tw_type shaped);

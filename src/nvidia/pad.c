@@ -57,23 +57,12 @@ static tw_value *with_integer(tw_builder *b, tw_opcode code, tw_value *x, int64_
     return tw_ir_binary(b, code, x, tw_ir_integer(b, x->type, y));
 }
 
-/* Each element's position along one axis. */
-static tw_value *positions(tw_builder *b, tw_type shaped, int axis)
-{
-    int32_t lengths[TW_MAX_RANK];
-    for (int i = 0; i < shaped.rank; i++)
-        lengths[i] = i == axis ? shaped.shape[i] : 1;
-    tw_value *ramp = tw_ir_iota(b, shaped.shape[axis]);
-    ramp = tw_ir_reshape(b, ramp, tw_type_tile(b->c, ramp->type, shaped.rank, lengths));
-    return tw_ir_broadcast(b, ramp, shaped);
-}
-
 static tw_value *is_real_along(tw_rewriter *r, const tw_value *old, int axis)
 {
     int32_t length = true_type(r, old).shape[axis];
     if (length == old->type.shape[axis])
         return tw_ir_integer(r->b, tw_type_with_dtype(old->type, TW_BOOL), 1);
-    return with_integer(r->b, TW_OP_LT, positions(r->b, old->type, axis), length);
+    return with_integer(r->b, TW_OP_LT, tw_ir_positions(r->b, old->type, axis), length);
 }
 
 static tw_value *is_real(tw_rewriter *r, const tw_value *old)
@@ -280,7 +269,7 @@ static tw_value *pad_reshape(tw_rewriter *r, const tw_op *op)
     tw_value *index = place;
     for (int axis = 0; axis < to.rank; axis++)
         place = tw_ir_binary(b, TW_OP_ADD, with_integer(b, TW_OP_MUL, place, to.shape[axis]),
-                             positions(b, padded, axis));
+                             tw_ir_positions(b, padded, axis));
     int64_t stride = 1;
     for (int axis = from.rank - 1; axis >= 0; axis--) {
         tw_value *along = with_integer(b, TW_OP_REM, place, from.shape[axis]);
@@ -304,7 +293,7 @@ static tw_value *pad_slice(tw_rewriter *r, const tw_op *op)
                            moving < source->type.shape[axis];
     if (only_flips_bits)
         return tw_ir_slice(r->b, source, axis, (int32_t)start, (int32_t)step, type.shape[axis]);
-    tw_value *index = with_integer(r->b, TW_OP_MUL, positions(r->b, type, axis), step);
+    tw_value *index = with_integer(r->b, TW_OP_MUL, tw_ir_positions(r->b, type, axis), step);
     return tw_ir_gather(r->b, source, with_integer(r->b, TW_OP_ADD, index, start), axis);
 }
 
@@ -315,7 +304,7 @@ static tw_value *pad_concat(tw_rewriter *r, const tw_op *op)
     int32_t seam = true_type(r, op->operands[0]).shape[axis];
     if (seam == halves[0]->type.shape[axis] && seam == halves[1]->type.shape[axis])
         return tw_ir_concat(r->b, halves[0], halves[1], axis);
-    tw_value *at = positions(r->b, op->results[0]->type, axis);
+    tw_value *at = tw_ir_positions(r->b, op->results[0]->type, axis);
     tw_value *first = tw_ir_gather(r->b, halves[0], at, axis);
     tw_value *second = tw_ir_gather(r->b, halves[1], with_integer(r->b, TW_OP_SUB, at, seam), axis);
     return tw_ir_select(r->b, with_integer(r->b, TW_OP_LT, at, seam), first, second);
