@@ -113,6 +113,11 @@ static void examine_path(const diagnosis *d, tw_gpu *gpu, tw_path_id id, unsigne
         tw_verdict verdict = TW_VERDICT_UNUSED;
         bool has_run = tw_self_check_again(gpu, id, withheld, &verdict) == TW_OK;
         text = has_run ? verdicts[verdict] : "could not be checked";
+        if (has_run && verdict != TW_VERDICT_WRONG &&
+            atomic_load(&gpu->too_new) & tw_paths[id].features)
+            text = verdict == TW_VERDICT_RIGHT
+                       ? "passed its self-check, but part of it needs a newer driver or ptxas"
+                       : "is off, since it needs a newer driver or ptxas";
         if (!has_run)
             remedy = tw_last_error()->message;
         else if (verdict == TW_VERDICT_WRONG)

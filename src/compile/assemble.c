@@ -11,7 +11,8 @@
 #include <string.h>
 
 enum {
-    VERSIONS_PER_MAJOR = 1000
+    VERSIONS_PER_MAJOR = 1000,
+    VERSIONS_PER_MINOR = 10
 };
 
 typedef struct {
@@ -81,6 +82,12 @@ static void assemble_with(tw_compiler *c, assembling *job, const tw_assembler *a
         tw_cache_put(key, job->cubin, job->size);
 }
 
+/* A driver loads the cubins of every release of its own major version, and of older ones. */
+static bool serves_driver(const tw_assembler *assembler, int driver_version)
+{
+    return assembler->major <= driver_version / VERSIONS_PER_MAJOR;
+}
+
 static void assemble(tw_compiler *c, void *data)
 {
     assembling *job = data;
@@ -93,9 +100,7 @@ static void assemble(tw_compiler *c, void *data)
             continue;
         tw_text_printf(&tried, "%s%s (%s)", tried.size ? ", " : "", assembler.path,
                        assembler.version);
-        /* A driver loads the cubins of every release of its own major version, and of older ones.
-         */
-        if (!driver_version || assembler.major <= driver_version / VERSIONS_PER_MAJOR)
+        if (!driver_version || serves_driver(&assembler, driver_version))
             assemble_with(c, job, &assembler);
     }
     if (job->cubin || job->assembly->is_optional)
@@ -121,5 +126,41 @@ tw_status tw_assemble(const tw_assembly *assembly, void **cubin, size_t *size)
     free(job.complaint);
     *cubin = job.cubin;
     *size = job.size;
+    return status;
+}
+
+/* CUDA 11.0 has PTX 7.0, and every release since has brought a new one but for 12.6. */
+static int ptx_version_of(int major, int minor)
+{
+    return 10 * (major - 4) + minor - (major == 12 && minor >= 6);
+}
+
+typedef struct {
+    const tw_chip *chip;
+    int driver_version;
+    unsigned too_new;
+} survey;
+
+static void ask_assemblers(tw_compiler *c, void *data)
+{
+    survey *s = data;
+    tw_toolkit toolkit = tw_toolkit_find(c);
+    for (int i = 0; s->too_new && i < toolkit.paths.count; i++) {
+        tw_assembler found;
+        if (tw_toolkit_examine(c, &toolkit, i, &found) && serves_driver(&found, s->driver_version))
+            s->too_new &= tw_chip_features_after(s->chip, ptx_version_of(found.major, found.minor));
+    }
+}
+
+tw_status tw_assemble_find_too_new(int capability, int driver_version, unsigned *features)
+{
+    int of_driver = ptx_version_of(driver_version / VERSIONS_PER_MAJOR,
+                                   driver_version % VERSIONS_PER_MAJOR / VERSIONS_PER_MINOR);
+    const tw_chip *chip = tw_capability_chip(capability);
+    survey s = {chip, driver_version, tw_chip_features_after(chip, of_driver)};
+    tw_compiler arena = {0};
+    tw_status status = s.too_new ? tw_compiler_run(&arena, ask_assemblers, &s) : TW_OK;
+    tw_compiler_free(&arena);
+    *features = s.too_new;
     return status;
 }

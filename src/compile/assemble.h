@@ -17,4 +17,8 @@ typedef struct tw_assembly {
 /* `*cubin` is NULL if it is left to the driver. The caller frees it. */
 tw_status tw_assemble(const tw_assembly *assembly, void **cubin, size_t *size);
 
+/* The chip's features whose PTX is too new both for that driver and for every ptxas whose cubins it
+   loads. */
+tw_status tw_assemble_find_too_new(int capability, int driver_version, unsigned *features);
+
 #endif

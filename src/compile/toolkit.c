@@ -94,6 +94,14 @@ static answer *ask_version(tw_compiler *c, const char *path)
     return made;
 }
 
+static tw_assembler describe(const char *path, const char *version)
+{
+    char *rest = NULL;
+    int major = (int)strtol(version, &rest, 10);
+    int minor = *rest == '.' ? (int)strtol(rest + 1, NULL, 10) : 0;
+    return (tw_assembler){path, version, major, minor};
+}
+
 bool tw_toolkit_examine(tw_compiler *c, const tw_toolkit *toolkit, int index,
                         tw_assembler *assembler)
 {
@@ -108,7 +116,7 @@ bool tw_toolkit_examine(tw_compiler *c, const tw_toolkit *toolkit, int index,
             continue;
     }
     if (known)
-        *assembler = (tw_assembler){path, known->version, (int)strtol(known->version, NULL, 10)};
+        *assembler = describe(path, known->version);
     else if (toolkit->chosen_by)
         tw_status_raise(c, TW_ERROR_DEVICE, NULL, "%s; set %s to the path of ptxas, or unset it",
                         tw_last_error()->reason, toolkit->chosen_by);

@@ -14,6 +14,7 @@ typedef struct tw_assembler {
     const char *path;
     const char *version; /* "13.0.88" */
     int major;
+    int minor;
 } tw_assembler;
 
 /* Every file that might be one, the most preferred first. */

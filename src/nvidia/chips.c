@@ -81,9 +81,9 @@ int tw_chip_ptx_version(const tw_chip *chip, unsigned features)
         unsigned feature;
         int version;
     } late[] = {
-        {TW_CHIP_TCGEN05_SCALED, 87},
+        {TW_CHIP_TCGEN05_SCALED, 88},    /* its older spelling is not on every chip */
+        {TW_CHIP_TENSORMAP_REPLACE, 86}, /* earlier assemblers get a stride's unit wrong */
         {TW_CHIP_FP8_MMA, 84},
-        {TW_CHIP_TENSORMAP_REPLACE, 83},
         {TW_CHIP_FP8_CASTS, 81},
     };
     for (int i = 0; i < TW_COUNT_OF(late); i++) {
@@ -91,4 +91,15 @@ int tw_chip_ptx_version(const tw_chip *chip, unsigned features)
             return late[i].version;
     }
     return chip->ptx_version;
+}
+
+unsigned tw_chip_features_after(const tw_chip *chip, int ptx_version)
+{
+    unsigned features = 0;
+    for (unsigned feature = 1; feature; feature <<= 1) {
+        int needed = tw_chip_ptx_version(chip, feature);
+        if (needed > ptx_version && needed > chip->ptx_version)
+            features |= feature;
+    }
+    return features & chip->features;
 }

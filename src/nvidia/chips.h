@@ -52,5 +52,7 @@ const tw_chip *tw_chip_portable(void);
 tw_chip tw_chip_without(const tw_chip *chip, unsigned withheld);
 /* The first PTX that has these features on that chip. */
 int tw_chip_ptx_version(const tw_chip *chip, unsigned features);
+/* The features that need a later PTX than this, and than the chip itself does. */
+unsigned tw_chip_features_after(const tw_chip *chip, int ptx_version);
 
 #endif

@@ -25,8 +25,7 @@ enum {
 enum {
     FEWEST_COLUMNS_FOR_HELD_LEFT = 16,
     E2M1_BESIDE_FP8 = 5, /* its number among the types of kind::mxf8f6f4 */
-    E2M1_ALONE = 1,
-    SCALE_BLOCKS_VERSION = 88 /* the older spelling is not on every chip */
+    E2M1_ALONE = 1
 };
 
 typedef struct {
@@ -245,7 +244,6 @@ static void multiply(const product *p)
 static void place_scales(product *p)
 {
     tw_gen_use(p->g, TW_CHIP_TCGEN05_SCALED);
-    tw_gen_need_version(p->g, SCALE_BLOCKS_VERSION);
     p->scales = tw_tensor_scales_store(p->g, p->dot, &p->plan);
     p->has_stored = true;
 }

@@ -4,8 +4,6 @@
 #include "nvidia/roles.h"
 
 enum {
-    /* Earlier assemblers get the unit of a replaced stride wrong. */
-    REPLACE_VERSION = 86,
     LONG_PARAMETERS_VERSION = 81,
     MOST_ARGUMENTS_BESIDE_MAPS = 256,
     /* Concurrent launches start at the same slots, so a block that finds one taken looks far off.
@@ -184,7 +182,6 @@ static tw_map_handle build_map(tw_generator *g, const tw_op *op, const tw_map_re
 {
     tw_code *code = g->code;
     tw_gen_use(g, TW_CHIP_TENSORMAP_REPLACE);
-    tw_gen_need_version(g, REPLACE_VERSION);
     if (!g->tma->slot)
         g->tma->slot = claim_slot(g);
     int built_before = g->tma->built_count++;

@@ -188,3 +188,44 @@ def test_every_path_of_a_chip_passes_its_check(run, chip):
     findings = run("doctor", chips=f"sm_{chip}").stdout
     assert set(re.findall(r"(\S+) passed its self-check", findings)) == own | blackwells | common
     assert not re.search("failed its|could not be checked|not used by", findings), findings
+
+
+# Only the kernel can make the map of `a`.
+BUILT_PRODUCT = """a += 4096 * tl.program_id(0)
+x = tl.make_tensor_descriptor(a, [64, 64], [64, 1], [64, 32])
+y = tl.make_tensor_descriptor(b, [64, 64], [64, 1], [32, 64])
+total = tl.zeros((64, 64), tl.float32)
+for k in range(0, 64, 32):
+    total = tl.dot(x.load([0, k]), y.load([k, 0]), total)
+tl.store(c + tl.arange(0, 4096).reshape(64, 64), total)"""
+FP8_PRODUCT = """at = tl.arange(0, 4096).reshape(64, 64)
+x, y = tl.load(a + at).to(tl.float8e4nv), tl.load(b + at).to(tl.float8e4nv)
+tl.store(c + at, tl.dot(x, y))"""
+SCALED_PRODUCT = """at = tl.arange(0, 8192).reshape(128, 64) % 4096
+x = tl.load(a + at).to(tl.float8e4nv)
+y = tl.load(b + tl.arange(0, 4096).reshape(64, 64)).to(tl.float8e4nv)
+x_scales, y_scales = tl.full((128, 2), 127, tl.uint8), tl.full((64, 2), 127, tl.uint8)
+tl.store(c + at, tl.dot_scaled(x, x_scales, "e4m3", y, y_scales, "e4m3"))"""
+
+
+@pytest.mark.parametrize(
+    ("chip", "old", "new", "body", "sign"),
+    [
+        ("sm_90", 85, 86, BUILT_PRODUCT, "tensormap.replace"),
+        ("sm_90", 80, 84, FP8_PRODUCT, "e4m3.e4m3"),
+        ("sm_100", 87, 88, SCALED_PRODUCT, "block_scale"),
+    ],
+    ids=["built maps", "fp8", "scales"],
+)
+def test_kernels_do_without_what_is_too_new_for_the_driver(observe, chip, old, new, body, sign):
+    for version in (old, new):
+        seen = observe(f"multiply({body!r})", chips=chip, ptx=version)
+        assert not seen["warned"]
+        assert (sign in seen["codes"][0]) == (version == new)
+
+
+def test_doctor_says_what_is_too_new_for_the_driver(run):
+    findings = run("doctor", chips="sm_90", ptx=80).stdout
+    assert "mma-fp8 is off, since it needs a newer driver or ptxas" in findings
+    assert "tma passed its self-check, but part of it needs a newer" in findings
+    assert "could not be checked" not in findings

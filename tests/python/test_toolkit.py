@@ -186,3 +186,16 @@ def test_the_driver_compiles_what_ptxas_cannot(run_python, tmp_path, version, ac
     variables = stand_in_driver(tmp_path, chips="sm_120") | {"TILEWRIGHT_PTXAS": ptxas}
     output_of(run_python("-m", "tilewright", "-c", PRELUDE + LAUNCH, **variables))
     assert runs(ptxas) == run_count
+
+
+@pytest.mark.parametrize(
+    ("version", "serves"), [("12.6.1", False), ("12.8.1", True), ("13.0.1", False)]
+)
+def test_a_newer_ptxas_gives_an_old_driver_its_paths_back(run_python, tmp_path, version, serves):
+    ptxas = install(tmp_path / "ptxas", version, UNKNOWN_CHIP)
+    variables = stand_in_driver(tmp_path, chips="sm_90", ptx=85)
+    variables |= {"TILEWRIGHT_PTXAS": ptxas, "TILEWRIGHT_PORTABLE": "mma,stmatrix"}
+    findings = run_python("-m", "tilewright", "doctor", **variables).stdout
+    assert ("part of it needs a newer driver or ptxas" in findings) != serves
+    # This one only claims to serve, so the driver is given the newer PTX.
+    assert ("this is PTX 8.6" in findings) == serves

@@ -31,6 +31,7 @@ typedef struct tw_gpu {
     /* The chip's features that have had their self-check, and those that failed it. */
     atomic_uint paths_checked;
     atomic_uint paths_wrong;
+    atomic_uint too_new; /* for its driver and every ptxas; known before any path is checked */
     /* A bit for each other GPU. */
     _Atomic uint64_t peers_asked;
     _Atomic uint64_t peers_reached;

@@ -1,6 +1,7 @@
 #include "runtime/paths/self_check.h"
 
 #include "base/warning.h"
+#include "compile/assemble.h"
 #include "compile/cache.h"
 #include "device/cuda/module.h"
 #include "runtime/variant.h"
@@ -110,9 +111,20 @@ static tw_status settle(tw_gpu *gpu, unsigned features, unsigned withheld)
     return TW_OK;
 }
 
+static tw_status withhold_too_new(tw_gpu *gpu, unsigned *withheld)
+{
+    unsigned features = 0;
+    tw_status status = tw_assemble_find_too_new(gpu->capability, gpu->driver->version, &features);
+    if (status == TW_OK)
+        *withheld |= atomic_fetch_or(&gpu->too_new, features) | features;
+    return status;
+}
+
 tw_status tw_self_check_again(tw_gpu *gpu, tw_path_id path, unsigned withheld, tw_verdict *verdict)
 {
-    tw_status status = judge(gpu, path, withheld, false, verdict);
+    tw_status status = withhold_too_new(gpu, &withheld);
+    if (status == TW_OK)
+        status = judge(gpu, path, withheld, false, verdict);
     if (status == TW_OK)
         record(gpu, &tw_paths[path], *verdict);
     return status;
@@ -124,7 +136,9 @@ static tw_status settle_for(const tw_call *call, tw_gpu *gpu, unsigned features,
         return TW_OK;
     if (call->before_wait)
         call->before_wait(call->wait_data);
-    tw_status status = settle(gpu, features, withheld);
+    tw_status status = withhold_too_new(gpu, &withheld);
+    if (status == TW_OK)
+        status = settle(gpu, features, withheld);
     if (call->after_wait)
         call->after_wait(call->wait_data);
     return status;
@@ -140,7 +154,7 @@ tw_status tw_self_check_admit(const tw_call *call, const tw_frame *frame,
     for (;;) {
         unsigned features = tw_cuda_program_code((*variant)->compiled.program)->features;
         tw_status status = settle_for(call, gpu, features, frame->kernel->withheld);
-        unsigned wrong = atomic_load(&gpu->paths_wrong);
+        unsigned wrong = atomic_load(&gpu->paths_wrong) | atomic_load(&gpu->too_new);
         if (status != TW_OK || !(features & wrong))
             return status;
         status = tw_variant_get_without((*variant)->family, frame, wrong, variant);

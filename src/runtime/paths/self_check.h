@@ -8,7 +8,7 @@
 #include "runtime/paths/trials.h"
 
 /* For a launch that does not go to the CPU. Replaces `*variant` with a sibling if it takes a path
-   that the GPU gets wrong. */
+   that the GPU gets wrong, or whose PTX nothing here can assemble. */
 tw_status tw_self_check_admit(const tw_call *call, const tw_frame *frame,
                               const tw_destination *destination, tw_variant **variant);
 
