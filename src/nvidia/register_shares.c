@@ -13,7 +13,8 @@ enum {
     BESIDE_INSTRUCTION = 32,
     BESIDE_SUMS = 40,
     MOST_WGMMA_COLUMNS = 256,
-    MOST_RESIDENT = 4,
+    FEWEST_BESIDE_ANOTHER_BLOCK = 104,
+    MOST_RESIDENT = 3,
     RESERVED_SHARED = 1 << 10 /* bytes that each block takes beyond its own */
 };
 
@@ -21,7 +22,7 @@ enum {
 typedef struct {
     int64_t of_instruction; /* the widest wgmma */
     int64_t of_product;     /* the largest by wgmma */
-    int64_t of_region;      /* all the products of the loop body that has most */
+    int64_t of_region;      /* with the other carried matrices, in the loop body that has most */
 } sums;
 
 static int64_t larger(int64_t a, int64_t b)
@@ -32,6 +33,17 @@ static int64_t larger(int64_t a, int64_t b)
 static int64_t smaller(int64_t a, int64_t b)
 {
     return a < b ? a : b;
+}
+
+static int64_t carried_beside_sums(const tw_generator *g, const tw_region *region)
+{
+    int64_t count = 0;
+    for (int i = 0; region->repeats && i < region->yields.count; i++) {
+        const tw_value *next = region->yields.items[i];
+        if (tw_type_long_axes(next->type) > 1 && !tw_value_defined_by(next, TW_OP_DOT))
+            count += tw_type_count(next->type) >> g->thread_bits;
+    }
+    return count;
 }
 
 static void measure_sums(const tw_generator *g, const tw_region *region, sums *found)
@@ -56,7 +68,8 @@ static void measure_sums(const tw_generator *g, const tw_region *region, sums *f
         found->of_product = larger(found->of_product, own);
     }
     /* With no product, a loop holds its tiles and about as much again. */
-    found->of_region = larger(found->of_region, together ? together : 2 * loaded);
+    together = together ? together : 2 * loaded;
+    found->of_region = larger(found->of_region, together + carried_beside_sums(g, region));
 }
 
 static int at_most(int count, int limit)
@@ -103,8 +116,8 @@ static int most_resident(const tw_generator *g, int64_t shared_bytes)
 /* Another block is worth having only if the consumers keep room for half their sums again. */
 static bool is_ample(const tw_generator *g, const sums *found, int launch)
 {
-    return can_assemble(g, found, launch) &&
-           of_consumer(g, launch) >= found->of_region * 3 / 2 + BESIDE_SUMS;
+    int64_t wanted = larger(found->of_region * 3 / 2 + BESIDE_SUMS, FEWEST_BESIDE_ANOTHER_BLOCK);
+    return can_assemble(g, found, launch) && of_consumer(g, launch) >= wanted;
 }
 
 void tw_registers_share(tw_generator *g, const tw_function *kernel, int64_t shared_bytes)
