@@ -316,7 +316,8 @@ ASSEMBLED = [
             dataclasses.replace(WIDE, tile=(64, 256, 16)),
             dataclasses.replace(WIDE, tile=(128, 256, 64), warps=8),
             Attention(access="host", specialise=True, dim=128, warps=8),
-            *(case for case in CASES.values() if case.specialise),
+            CASES["matmul_f16_specialised"],
+            CASES["attention_f16_device_specialised"],
         )
     ),
 ]
