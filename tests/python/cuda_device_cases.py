@@ -168,7 +168,7 @@ def test_maps_that_kernels_build_serve_graphs_and_other_streams():
         at = out + tl.program_id(0) * 32 + tl.arange(0, 32)
         tl.store(at, tl.load(at) + tl.sum(total, 0))
 
-    gpu = next((i for i in range(cuda.GPU_COUNT) if cuda.capability(i) >= 90), None)
+    gpu = next((i for i in range(cuda.GPU_COUNT) if 90 <= cuda.capability(i) <= 121), None)
     if gpu is None:
         pytest.skip("needs a GPU with a copy engine")
     x = np.arange(2 * 3 * 20 * 32, dtype=np.float32).reshape(2, 3, 20, 32)
