@@ -190,6 +190,20 @@ def test_every_path_of_a_chip_passes_its_check(run, chip):
     assert not re.search("failed its|could not be checked|not used by", findings), findings
 
 
+@pytest.mark.parametrize(
+    ("chip", "forms"),
+    [
+        ("sm_90", [r"wgmma\.mma_async.*\}, \{"]),
+        ("sm_100", [r"kind::f16 \[\S+\], \[", r"tcgen05\.ld\S*16x32bx2"]),
+    ],
+)
+def test_the_check_has_the_forms_that_attention_takes(run, tmp_path, monkeypatch, chip, forms):
+    monkeypatch.setenv("TILEWRIGHT_DUMP", str(tmp_path / "dump"))
+    run("doctor", chips=chip, portable="tma,stmatrix,block-scaling,warp-specialisation")
+    code = "".join(path.read_text() for path in (tmp_path / "dump").rglob("*.ptx"))
+    assert [form for form in forms if re.search(form, code)] == forms
+
+
 # Only the kernel can make the map of `a`.
 BUILT_PRODUCT = """a += 4096 * tl.program_id(0)
 x = tl.make_tensor_descriptor(a, [64, 64], [64, 1], [64, 32])

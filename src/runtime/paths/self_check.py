@@ -50,11 +50,11 @@ def self_check(
     TRANSPOSED: tl.constexpr,
     FORM: tl.constexpr,
 ):
-    rows = tl.arange(0, M)
+    rows = tl.arange(0, M) + (tl.program_id(0) * M if M < N else 0)
     columns = tl.arange(0, N)
     terms = tl.arange(0, STEP)
     is_scaled: tl.constexpr = FORM in ("mxfp8", "mixed", "mxfp4", "nvfp4")
-    by_pointers: tl.constexpr = is_scaled or FORM in ("pointers", "registers", "restaged", "kept")
+    by_pointers: tl.constexpr = FORM not in ("host", "device", "gather", "specialised")
     if by_pointers or FORM == "host":
         left, right, result = a, b, c
     else:
@@ -99,6 +99,9 @@ def self_check(
         for _ in tl.static_range(2):
             total = tl.dot(identity, total.to(element))
             total = tl.dot(identity, total.to(element).T)
+
+    if FORM == "chained":  # the sums become a left factor where they are, as attention's weights do
+        total = tl.dot(total.to(element), (columns[:, None] == columns[None, :]).to(element))
 
     if by_pointers:
         tl.store(c + rows[:, None] * N + columns[None, :], total)

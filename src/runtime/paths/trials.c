@@ -15,7 +15,6 @@ extern const tw_embedded_file tw_self_check_files[];
 enum {
     SIDE = 128,  /* of the result */
     DEPTH = 512, /* enough steps to reuse each stage of the pipeline */
-    STEP_BYTES = 128,
     TERMS_PER_SCALE = 32,
     OPERAND_BYTES = SIDE * DEPTH * 4,
     RESULT_BYTES = SIDE * SIDE * 4,
@@ -37,26 +36,30 @@ typedef struct {
     tw_dtype result;
     bool is_transposed; /* the right factor, in memory */
     int warps;
+    int rows;         /* of one program */
+    int step_bytes;   /* along the depth, which decide the swizzle */
     const char *form; /* see self_check.py */
 } trial;
 
 /* clang-format off */
 static const trial trials[] = {
-    {ANY_UNIT,                      TW_F16,    TW_F16, false, 4, "pointers"},
-    {ANY_UNIT,                      TW_BF16,   TW_F32, true,  8, "registers"},
-    {ANY_UNIT,                      TW_F32,    TW_F32, true,  4, "pointers"},
-    {ANY_UNIT,                      TW_I8,     TW_I32, true,  4, "pointers"},
-    {PATH(MMA_FP8) | ASYNCHRONOUS,  TW_F8E4NV, TW_F32, true,  4, "pointers"},
-    {PATH(STMATRIX),                TW_F16,    TW_F16, false, 4, "restaged"},
-    {PATH(STMATRIX),                TW_F16,    TW_F32, true,  8, "kept"},
-    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "mxfp8"},
-    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "mixed"},
-    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "mxfp4"},
-    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, "nvfp4"},
-    {PATH(TMA) | PATH(STMATRIX),    TW_F16,    TW_F16, false, 4, "host"},
-    {PATH(TMA),                     TW_BF16,   TW_F32, true,  4, "device"},
-    {PATH(GATHER),                  TW_F16,    TW_F16, true,  4, "gather"},
-    {PATH(SPECIALISE),              TW_F16,    TW_F16, true,  4, "specialised"},
+    {ANY_UNIT,                      TW_F16,    TW_F16, false, 4, 128, 128, "pointers"},
+    {ANY_UNIT,                      TW_BF16,   TW_F32, true,  8, 128, 128, "registers"},
+    {ANY_UNIT,                      TW_F32,    TW_F32, true,  4, 128, 128, "pointers"},
+    {ANY_UNIT,                      TW_I8,     TW_I32, true,  4, 128, 128, "pointers"},
+    {PATH(MMA_FP8) | ASYNCHRONOUS,  TW_F8E4NV, TW_F32, true,  4, 128, 128, "pointers"},
+    {ASYNCHRONOUS,                  TW_F16,    TW_F16, true,  4, 128,  64, "chained"},
+    {ASYNCHRONOUS,                  TW_F16,    TW_F16, false, 4,  64,  32, "chained"},
+    {PATH(STMATRIX),                TW_F16,    TW_F16, false, 4, 128, 128, "restaged"},
+    {PATH(STMATRIX),                TW_F16,    TW_F32, true,  8, 128, 128, "kept"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, 128, 128, "mxfp8"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, 128, 128, "mixed"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, 128, 128, "mxfp4"},
+    {PATH(SCALED),                  TW_F8E4NV, TW_F32, true,  4, 128, 128, "nvfp4"},
+    {PATH(TMA) | PATH(STMATRIX),    TW_F16,    TW_F16, false, 4, 128, 128, "host"},
+    {PATH(TMA),                     TW_BF16,   TW_F32, true,  4, 128, 128, "device"},
+    {PATH(GATHER),                  TW_F16,    TW_F16, true,  4, 128, 128, "gather"},
+    {PATH(SPECIALISE),              TW_F16,    TW_F16, true,  4, 128, 128, "specialised"},
 };
 /* clang-format on */
 
@@ -76,7 +79,7 @@ typedef struct {
 
 static int step_of(const trial *t)
 {
-    return STEP_BYTES / (int)tw_dtype_size(t->factor);
+    return t->step_bytes / (int)tw_dtype_size(t->factor);
 }
 
 /* From -3 to 3, with no pattern that a mistake in a layout could keep. */
@@ -204,7 +207,7 @@ static tw_status try_product(const bench *b, const trial *t, unsigned features, 
         matrix(b, OPERAND_BYTES, t->factor, SIDE * DEPTH),
         matrix(b, AT_RESULT, t->result, SIDE * SIDE),
         tw_arg_int(DEPTH),
-        tw_arg_int(SIDE),
+        tw_arg_int(t->rows),
         tw_arg_int(SIDE),
         tw_arg_int(step),
         tw_arg_bool(t->is_transposed),
@@ -221,7 +224,7 @@ static tw_status try_product(const bench *b, const trial *t, unsigned features, 
     static const char *const names[] = {"num_warps", "check"};
     tw_call call = {
         .size = sizeof call,
-        .grid = {1, 1, 1},
+        .grid = {SIDE / t->rows, 1, 1},
         .args = args,
         .count = TW_COUNT_OF(args),
         .names = names,
