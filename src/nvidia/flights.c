@@ -1,5 +1,6 @@
 #include "nvidia/flights.h"
 
+#include "nvidia/roles.h"
 #include "nvidia/tensor_sums.h"
 
 enum {
@@ -107,12 +108,29 @@ static bool has_inner_products(const tw_region *body)
     return false;
 }
 
+/* What is in flight cannot be spilled. If the trip's other sums do not fit beside it, ptxas makes
+   every wgmma wait, or gives up. */
+static bool has_registers_for_all(const finder *f)
+{
+    int64_t words = 0;
+    TW_EACH_OP (op, f->body) {
+        if (op->code != TW_OP_DOT || tw_layouts_engine(f->g->layouts, op) != TW_DOT_WGMMA)
+            continue;
+        tw_type left = op->operands[0]->type;
+        words += tw_type_count(op->results[0]->type);
+        if (residence_of(f, op, 0) == IN_REGISTERS)
+            words += tw_type_count(left) * (int64_t)tw_dtype_size(left.dtype) / TW_WORD_BYTES;
+    }
+    return words >> f->g->thread_bits <= tw_registers_for_sums(f->g);
+}
+
 tw_flights tw_flights_find(tw_generator *g, const tw_op *loop, const tw_ahead *ahead)
 {
     tw_flights flights = {0};
     finder f = {g, loop, loop->regions[0], ahead, TW_NEW_ARRAY(g->c, bool, g->value_count)};
     if (has_inner_products(f.body))
         return flights;
+    bool has_registers = has_registers_for_all(&f);
     TW_EACH_OP (op, f.body) {
         for (int i = 0; i < op->result_count; i++)
             f.follows_wait[op->results[i]->id] = flights.first_wait != NULL;
@@ -123,7 +141,7 @@ tw_flights tw_flights_find(tw_generator *g, const tw_op *loop, const tw_ahead *a
         if (!flights.first_wait && !flights.products.count)
             flights.stages_first =
                 residence_of(&f, op, 0) == STAGED || residence_of(&f, op, 1) == STAGED;
-        int carried = carried_position(&f, op);
+        int carried = has_registers ? carried_position(&f, op) : -1;
         if (carried >= 0 && has_steady_operands(&f, op, flights.first_wait != NULL) &&
             comes_from(&f, op->operands[2], f.body->arguments.items[1 + carried],
                        MOST_STEPS_FROM_SUMS)) {

@@ -105,6 +105,12 @@ bool tw_registers_suffice(const tw_generator *g, const tw_function *kernel)
     return can_assemble(g, &found, at_launch(g, 1));
 }
 
+int tw_registers_for_sums(const tw_generator *g)
+{
+    return g->roles ? of_consumer(g, at_launch(g, 1)) - BESIDE_SUMS
+                    : tw_wgmma_most_sums(g->request);
+}
+
 static int most_resident(const tw_generator *g, int64_t shared_bytes)
 {
     int64_t count = (g->request->shared_limit + RESERVED_SHARED) / (shared_bytes + RESERVED_SHARED);

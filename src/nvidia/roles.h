@@ -94,6 +94,8 @@ void tw_producer_drain(tw_generator *g);
 
 /* Whether the consumers would have the registers that their products need. */
 bool tw_registers_suffice(const tw_generator *g, const tw_function *kernel);
+/* The most sums of wgmma that a thread can have in flight, with a producer or without. */
+int tw_registers_for_sums(const tw_generator *g);
 /* Fills in the lines of setmaxnreg, for as many resident blocks as fit. */
 void tw_registers_share(tw_generator *g, const tw_function *kernel, int64_t shared_bytes);
 

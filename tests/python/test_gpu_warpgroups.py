@@ -80,6 +80,35 @@ def test_a_product_stays_in_flight_across_trips(simulated, dtype, tmp_path):
     assert (assembled.returncode, assembled.stderr) == (0, "")
 
 
+def two_products(a, b, c, trips, M: tl.constexpr, N: tl.constexpr):
+    rows, columns, terms = tl.arange(0, M)[:, None], tl.arange(0, N), tl.arange(0, 32)
+    kept = tl.load(a + rows * 32 + terms[None, :])
+    total = tl.zeros((M, N), tl.float32)
+    for trip in range(trips):
+        at = b + trip * N * N + columns[None, :]
+        first = tl.dot(kept, tl.load(at + terms[:, None] * N)).to(kept.dtype)
+        total = tl.dot(first, tl.load(at + columns[:, None] * N), total)
+    tl.store(c + rows * N + columns[None, :], total)
+
+
+@needs_ptxas
+@pytest.mark.parametrize(
+    ("M", "N", "options", "is_in_flight"),
+    [(64, 64, {}, True), (64, 64, {"maxnreg": 80}, False), (256, 128, {"num_warps": 16}, False)],
+)
+def test_a_product_stays_in_flight_only_if_the_next_has_registers(
+    simulated, tmp_path, M, N, options, is_in_flight
+):
+    a, b = small_integers(M, 32, torch.float16), small_integers(2 * N, N, torch.float16)
+    c = torch.empty(M, N)
+    compiled = simulated("sm_90", two_products)[(1,)](a, b, c, 2, M, N, **options)
+    assert torch.equal(c, sum(a.float() @ part[:32] @ part for part in b.float().split(N)))
+    after_loop = compiled.asm["ptx"].rpartition("bra")[2]
+    assert ("wgmma.wait_group" in after_loop) == is_in_flight
+    assembled = assemble(compiled.asm["ptx"], tmp_path, "sm_90a")
+    assert (assembled.returncode, assembled.stderr) == (0, "")
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float32, torch.float8_e4m3fn])
 @pytest.mark.parametrize("warps", [4, 8])
 def test_sums_become_a_left_operand(simulated, dtype, warps):
