@@ -44,11 +44,11 @@ static bool suits_mma(const tw_op *dot)
     return left.shape[left.rank - 1] >= tw_mma_depth(left.dtype);
 }
 
-int tw_wgmma_most_sums(const tw_nvidia_request *request)
+int tw_thread_registers(const tw_nvidia_request *request)
 {
     int share = REGISTERS_PER_BLOCK / (request->warps << TW_LANE_BITS);
     int limit = request->max_registers ? request->max_registers : REGISTERS_PER_THREAD;
-    return (limit < share ? limit : share) - REGISTERS_BESIDE_SUMS;
+    return limit < share ? limit : share;
 }
 
 /* wgmma's sums cannot be spilled, and its sums of fp8 products are not exact. */
@@ -62,7 +62,8 @@ static bool suits_wgmma(const tw_op *dot, const tw_nvidia_request *request)
     if (tw_dtype_is_float(input) && tw_dtype_bits(input) == 8 &&
         dot->attributes[0] == TW_PRECISION_IEEE)
         return false;
-    return tw_type_count(type) / (request->warps << TW_LANE_BITS) <= tw_wgmma_most_sums(request);
+    int threads = request->warps << TW_LANE_BITS;
+    return tw_type_count(type) / threads + REGISTERS_BESIDE_SUMS <= tw_thread_registers(request);
 }
 
 tw_dot_engine tw_dot_engine_of(const tw_op *dot, const tw_nvidia_request *request)

@@ -19,8 +19,8 @@ typedef enum tw_dot_engine {
 } tw_dot_engine;
 
 tw_dot_engine tw_dot_engine_of(const tw_op *dot, const tw_nvidia_request *request);
-/* That a thread can have in flight, in a block with no producer. */
-int tw_wgmma_most_sums(const tw_nvidia_request *request);
+/* The most that a thread can have, in a block with no producer. */
+int tw_thread_registers(const tw_nvidia_request *request);
 /* Whether it reads its operands from shared memory by itself: see factors.h. */
 bool tw_engine_reads_shared(tw_dot_engine engine);
 /* Whether it can then take one whose rows are consecutive, in place of its terms. */

@@ -107,8 +107,8 @@ bool tw_registers_suffice(const tw_generator *g, const tw_function *kernel)
 
 int tw_registers_for_sums(const tw_generator *g)
 {
-    return g->roles ? of_consumer(g, at_launch(g, 1)) - BESIDE_SUMS
-                    : tw_wgmma_most_sums(g->request);
+    int own = g->roles ? of_consumer(g, at_launch(g, 1)) : tw_thread_registers(g->request);
+    return own - BESIDE_SUMS;
 }
 
 static int most_resident(const tw_generator *g, int64_t shared_bytes)

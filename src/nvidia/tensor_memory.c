@@ -1,5 +1,7 @@
 #include "nvidia/tensor_memory.h"
 
+#include "nvidia/mma.h"
+
 enum {
     MOST_MOVED = 32, /* registers, in one instruction, all of which must be live at once */
     UPPER_HALF = TW_LANE_BITS - 1
@@ -101,8 +103,8 @@ static move plan_move(tw_generator *g, const tw_tensor_tile *tensor)
         m.shape = "16x32bx2";
         m.halves = tw_format(g->c, ", %u", distance);
     }
-    int limit = g->request->max_registers;
-    int most = limit && limit < 2 * MOST_MOVED ? MOST_MOVED / 4 : MOST_MOVED;
+    /* With room for only two such runs, ptxas may fail to place them. */
+    int most = tw_thread_registers(g->request) < 3 * MOST_MOVED ? MOST_MOVED / 4 : MOST_MOVED;
     TW_EACH_BIT (bit, layout->registers) {
         uint32_t step = tw_tensor_address(tensor->type, bit);
         if (step && (step != (uint32_t)m.count || m.count == most))

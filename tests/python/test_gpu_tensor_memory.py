@@ -10,6 +10,7 @@ import tilewright
 from matrix_kernels import CASES, Attention, Matmul
 from matrix_sweep import simulate
 from ptx_support import assemble, needs_ptxas
+from test_gpu_products import matmul, multiply, small_integers
 
 pytestmark = pytest.mark.cpu_only  # they choose their own chips
 
@@ -314,3 +315,13 @@ def test_a_failed_assertion_releases_tensor_memory(simulated, failing, message):
         kernel[(1,)](x, out, 3, failing, debug=True)
     kernel[(1,)](x, out, 3, 9, debug=True)
     assert torch.equal(out, (x[:3].float() @ x[1:].float()).sum(0))
+
+
+@pytest.mark.parametrize(
+    ("options", "widest"), [({}, 32), ({"maxnreg": 64}, 8), ({"num_warps": 32}, 8)]
+)
+def test_moves_are_narrow_where_registers_are_few(simulated, options, widest):
+    a, b = small_integers(128, 32, torch.float16), small_integers(32, 256, torch.float16)
+    c, compiled = multiply(simulated("sm_100", matmul), a, b, (128, 256, 16), **options)
+    assert torch.equal(c, a.float() @ b.float())
+    assert max(map(int, re.findall(r"tcgen05\.ld\S*\.x(\d+)", compiled.asm["ptx"]))) == widest
