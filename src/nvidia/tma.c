@@ -1,5 +1,6 @@
 #include "nvidia/tma.h"
 
+#include "nvidia/roles.h"
 #include "pass/alias.h"
 
 static tw_reg *wide(tw_generator *g, int64_t number)
@@ -236,7 +237,8 @@ void tw_gen_await_loads(tw_generator *g, const tw_box_ring *ring, tw_reg *slot)
     tw_code_move(code, ring->phases, tw_code_xor(code, now, bit));
 }
 
-/* Whether another block load follows, with nothing between that needs this one's tile or writes. */
+/* Whether another block load follows, with nothing between that needs this one's tile or writes.
+   It will then wait for both, unless it runs ahead. */
 static bool may_put_off_wait(const tw_generator *g, const tw_op *load)
 {
     const tw_op *op = load->next;
@@ -244,7 +246,7 @@ static bool may_put_off_wait(const tw_generator *g, const tw_op *load)
            !op->results[0]->type.rank && (!op->operand_count || !op->operands[0]->type.rank))
         op = op->next;
     return op && op->code == TW_OP_BLOCK_LOAD && !tw_block_lists_rows(op) &&
-           op->parent != g->tma->pipelined;
+           op->parent != g->tma->pipelined && !tw_feed_of(g, op->parent->owner);
 }
 
 void tw_gen_block_load(tw_generator *g, const tw_op *op)

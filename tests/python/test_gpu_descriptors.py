@@ -412,3 +412,22 @@ def test_maps_of_small_tensors_with_gaps_do_not_fault(simulated, chip, rows):
     source, target = counting(rows, 64)[:, :32], torch.zeros(rows, 64)[:, :48]
     _, copied = move(simulated, chip, source, target, (8, 32), (rows - 8, 0), (0, 0))
     assert copied
+
+
+def own_load_before_a_fed_one(a, b, c, trips):
+    total = tl.zeros((64, 64), tl.float32)
+    for trip in tl.range(trips, warp_specialize=True):
+        # The store keeps the load of `a` from running ahead.
+        a.store([0, 0], tl.full((64, 64), trip, tl.float16))
+        total = tl.dot(a.load([0, 0]), b.load([64 * trip, 0]), total)
+    c.store([0, 0], total)
+
+
+@pytest.mark.parametrize("chip", ["sm_90", "sm_100", "sm_121"])
+def test_a_load_is_awaited_though_a_producer_issues_the_next(simulated, chip):
+    a, b, c = torch.zeros(64, 64).half(), counting(192, 64).half(), torch.zeros(64, 64)
+    descriptors = (TensorDescriptor.from_tensor(x, [64, 64]) for x in (a, b, c))
+    compiled = simulated(chip, own_load_before_a_fed_one)[(1,)](*descriptors, 3)
+    assert "setmaxnreg" in compiled.asm["ptx"]
+    sums = sum(trip * part.sum(0) for trip, part in enumerate(b.float().split(64)))
+    assert torch.equal(c, sums.expand(64, 64))
