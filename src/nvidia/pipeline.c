@@ -319,8 +319,10 @@ void tw_pipeline_end_trip(tw_generator *g, tw_pipeline *p, tw_reg *remaining, tw
 
 static void land_flights(tw_generator *g, const tw_pipeline *p)
 {
-    tw_gen_wait_for_wgmma(g, 0);
-    /* The barriers that they were in flight across did not end their reading. */
+    if (p->flights.outlasting)
+        tw_gen_wait_for_wgmma(g, 0);
+    /* The barriers that they were in flight across did not end their reading, even if a later
+       product's wait in the same trip did. */
     for (int i = 0; i < p->flights.factors.count; i++)
         tw_code_touch(g->code, (tw_touch){.shared = p->flights.factors.items[i].staged->shared,
                                           .is_async = true,
@@ -330,7 +332,7 @@ static void land_flights(tw_generator *g, const tw_pipeline *p)
 void tw_pipeline_finish(tw_generator *g, const tw_pipeline *p)
 {
     drop_idle_fence(p);
-    if (p->flights.outlasting && !g->tensor)
+    if (!g->tensor)
         land_flights(g, p);
     if (p->feed)
         tw_feed_end_loop(g, p->feed, &p->flights);
@@ -343,6 +345,7 @@ bool tw_pipeline_supplies(tw_generator *g, const tw_pipeline *pipeline, const tw
     for (int i = 0; i < pipeline->ahead.loads.count; i++) {
         if (pipeline->ahead.loads.items[i].op != op)
             continue;
+        TW_INVARIANT(g->c, !g->tma->awaited.count);
         tw_staged staged = slot_of(g, pipeline, i, pipeline->read_slot);
         tw_gen_declare(g, op->results[0])->staged = TW_COPY_ARRAY(g->c, tw_staged, &staged, 1);
         return true;

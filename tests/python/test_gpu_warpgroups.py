@@ -305,3 +305,30 @@ def test_mma_sync_serves_where_only_it_fits_in_shared_memory(simulated):
 )
 def test_other_routes_to_shared_memory_need_each_wait_and_fence(case):
     assert_all_are_needed(*compile_case(case, 90))
+
+
+def product_across_a_barrier(a, b, c, trips):
+    left = tl.make_tensor_descriptor(a, [384, 64], [64, 1], [128, 64])
+    right = tl.make_tensor_descriptor(b, [192, 64], [64, 1], [64, 64])
+    tall, square = tl.arange(0, 8192).reshape(128, 64), tl.arange(0, 4096).reshape(64, 64)
+    flying = tl.zeros((128, 64), tl.float32)
+    awaited = tl.zeros((128, 64), tl.float32)
+    for trip in range(trips):
+        flying = tl.dot(left.load([128 * trip, 0]), right.load([64 * trip, 0]), flying)
+        # Staging these takes a barrier, which the first product is in flight across.
+        x, y = (tall % 3 + trip).to(tl.float16), (square % 3 + trip).to(tl.float16)
+        awaited = tl.dot(x, y, awaited)
+    # These take the place of the loop's slots.
+    flying = tl.dot(left.load([256, 0]), right.load([128, 0]), flying)
+    tl.store(c + tall, flying + awaited)
+
+
+@pytest.mark.parametrize("trips", [2, 3])
+def test_slots_are_reused_only_after_every_group_has_read_them(simulated, trips):
+    a, b = small_integers(384, 64, torch.float16), small_integers(192, 64, torch.float16)
+    c = torch.empty(128, 64)
+    simulated("sm_90", product_across_a_barrier)[(1,)](a, b, c, trips, num_warps=8, num_stages=2)
+    products = a.float().view(3, 128, 64) @ b.float().view(3, 64, 64)
+    made = torch.arange(8192.0).reshape(128, 64) % 3
+    in_loop = sum(products[i] + (made + i) @ (made[:64] + i) for i in range(trips))
+    assert torch.equal(c, in_loop + products[2])
