@@ -63,6 +63,20 @@ static void pull_load(puller *p, const tw_op *load, tw_value *change)
                    tw_ir_cast(b, change, at->type.pointee));
 }
 
+static tw_value *backwards(tw_builder *b, tw_value *tile)
+{
+    for (int axis = 0; axis < tile->type.rank; axis++)
+        tile = tw_tile_flip(b, tile, axis);
+    return tile;
+}
+
+/* Where lanes collide, a CPU keeps the last one's value, so that lane goes first. */
+static tw_value *take_atomically(tw_builder *b, tw_value *at, tw_value *mask, tw_value *zero)
+{
+    return backwards(b, tw_tile_atomic(b, TW_ATOMIC_EXCHANGE, TW_SCOPE_DEVICE, backwards(b, at),
+                                       backwards(b, mask), zero));
+}
+
 /* Of several stores to one element, only the one that is undone first gets its gradient. */
 static void pull_write(puller *p, const tw_op *write)
 {
@@ -74,9 +88,8 @@ static void pull_write(puller *p, const tw_op *write)
     tw_value *zero = tw_ir_constant(b, tw_type_with_dtype(value->type, at->type.pointee), 0);
     tw_shadow_access access =
         write->code == TW_OP_STORE ? access_through(p, pointer) : TW_SHADOW_KEPT;
-    tw_value *change = access == TW_SHADOW_SHARED
-                           ? tw_tile_atomic(b, TW_ATOMIC_EXCHANGE, TW_SCOPE_DEVICE, at, mask, zero)
-                           : tw_ir_load(b, at, mask, zero, TW_LOAD_PLAIN);
+    tw_value *change = access == TW_SHADOW_SHARED ? take_atomically(b, at, mask, zero)
+                                                  : tw_ir_load(b, at, mask, zero, TW_LOAD_PLAIN);
     if (access == TW_SHADOW_OWNED)
         tw_ir_store(b, at, mask, zero);
     contribute(p, value, tw_ir_cast(b, change, tw_change_type(value->type).dtype));

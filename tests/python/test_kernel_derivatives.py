@@ -180,6 +180,11 @@ def test_programs_that_store_the_same_value_count_it_once():
     check("tl.store(out + at, tl.load(x + at) * tl.load(y + at))", grid=(5,))
 
 
+@pytest.mark.cpu_only
+def test_the_lane_whose_store_is_kept_gets_the_gradient():
+    check("tl.store(out + at * at % 7, tl.load(x + at) * tl.load(y + at), col != 4)")
+
+
 def test_programs_that_share_an_input_add_to_its_gradient():
     body = """
         a = tl.load(x + col) * tl.load(y + tl.program_id(0) * 6 + col)
