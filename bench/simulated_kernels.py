@@ -38,10 +38,14 @@ SPECIALISED_TRITON_BREAKS: dict[int, str] = {
     120: "proxy-fence",
     121: "proxy-fence",
 }
+# With descriptors made in the kernel, its attention copies over shared memory that threads wrote.
+DEVICE_ATTENTION_BREAKS: dict[int, str] = {120: "proxy-fence", 121: "proxy-fence"}
 
 
 def broken_rules(name: str, chip: int) -> str:
     tables = [TRITON_BREAKS, *[SPECIALISED_TRITON_BREAKS] * name.endswith("_specialised")]
+    if name.startswith("attention") and name.endswith("_device"):
+        tables.append(DEVICE_ATTENTION_BREAKS)
     return "" if IS_OURS else ",".join(table[chip] for table in tables if chip in table)
 
 
